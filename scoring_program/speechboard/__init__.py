@@ -1,0 +1,7 @@
+"""Build, rehearse, score and close speech challenges on Codabench."""
+
+from pathlib import Path
+
+__version__ = "0.1.0"
+
+PACKAGE_FOLDER = Path(__file__).parent

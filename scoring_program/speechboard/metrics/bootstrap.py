@@ -1,0 +1,44 @@
+"""Percentile bootstrap. The draws depend only on the seed and the number of items, so two systems
+resampled on one reference set are paired."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+RESAMPLES = 1000
+SEED = 42
+_DRAWS_AT_ONCE = 100_000  # stays in the processor's cache
+
+Samples = NDArray[np.float64]
+Interval = tuple[float, float]
+
+
+def resampled_means(values: ArrayLike) -> Samples:
+    """The draws of BeTraC's official harness."""
+    column = np.asarray(values, dtype=float)
+    means: Samples = np.random.default_rng(SEED).choice(column, (RESAMPLES, len(column))).mean(axis=1)
+    return means
+
+
+def resampled_rates(counts: Sequence[Sequence[int]], totals: Sequence[int], stratum: str) -> Samples:
+    """For each row of counts, sum(counts) / sum(totals) over resampled items.
+
+    Each stratum has draws of its own, which no other stratum's presence changes.
+    """
+    generator = np.random.default_rng([SEED, zlib.crc32(stratum.encode())])
+    rows = np.array([totals, *counts], dtype=np.int64)
+    sums = np.empty((len(rows), RESAMPLES))
+    step = max(1, _DRAWS_AT_ONCE // len(totals))
+    for start in range(0, RESAMPLES, step):
+        drawn = generator.integers(len(totals), size=(min(step, RESAMPLES - start), len(totals)))
+        for row, row_sums in zip(rows, sums, strict=True):
+            row_sums[start : start + step] = row.take(drawn, mode="clip").sum(axis=1)
+    rates: Samples = sums[1:] / np.maximum(sums[0], 1)
+    return rates
+
+
+def interval(samples: Samples) -> Interval:
+    low, high = np.percentile(samples, [2.5, 97.5])
+    return float(low), float(high)

@@ -1,0 +1,62 @@
+"""Comparing systems on paired bootstrap samples."""
+
+from collections.abc import Sequence
+from math import comb
+
+import numpy as np
+
+from speechboard.metrics.bootstrap import Samples
+
+# Scores that agree to this many decimals are equal: beyond it lies only rounding error.
+TIE_DECIMALS = 12
+
+
+def paired_p_value(differences: Samples) -> float:
+    """Two-sided: twice the share of resamples on the rarer side of zero.
+
+    >>> paired_p_value(np.zeros(1000))
+    1.0
+    """
+    rounded = differences.round(TIE_DECIMALS)
+    rarer = min(np.count_nonzero(rounded <= 0), np.count_nonzero(rounded >= 0))
+    return min(1.0, 2 * (int(rarer) + 1) / (len(differences) + 1))
+
+
+def best_of_p_value(gains: Sequence[float], samples: Sequence[Samples]) -> float:
+    """One-sided: could the best of several gains be luck, when none is real? (White's reality check.)
+
+    A paired test would be fooled here, because the best of many noisy gains is nearly always positive.
+    """
+    by_luck = np.max([resampled - gain for gain, resampled in zip(gains, samples, strict=True)], axis=0)
+    as_large = np.count_nonzero((by_luck - max(gains)).round(TIE_DECIMALS) >= 0)
+    return (int(as_large) + 1) / (len(by_luck) + 1)
+
+
+def ranks(merits: Samples) -> Samples:
+    """Competition ranks along the first axis, highest merit first.
+
+    >>> ranks(np.array([0.3, 0.5, 0.1 + 0.2, 0.1])).tolist()
+    [2, 1, 2, 4]
+    """
+    rounded = merits.round(TIE_DECIMALS)
+    return np.array([1 + (rounded > own).sum(axis=0) for own in rounded])
+
+
+def rank_ranges(merits: Sequence[Samples]) -> list[tuple[int, int]]:
+    """The best and worst rank of each system in the middle 95% of resamples."""
+    bounds = np.percentile(ranks(np.array(merits)), [2.5, 97.5], axis=1, method="nearest")
+    return [(int(best), int(worst)) for best, worst in bounds.T]
+
+
+def sign_test(better: int, worse: int) -> float:
+    """One-sided: the chance of this many `better` or more from a fair coin.
+
+    >>> sign_test(3, 0)
+    0.125
+    """
+    tosses = better + worse
+    ways = total = comb(tosses, better)
+    for heads in range(better, tosses):
+        ways = ways * (tosses - heads) // (heads + 1)
+        total += ways
+    return total / (1 << tosses)

@@ -1,0 +1,133 @@
+"""What went wrong, whose fault it is, and how to put it right."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+SHOWN_PROBLEMS = 20
+SHOWN_EXAMPLES = 5
+LONGEST_MESSAGE = 600
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """One line of inert text: no escape sequences, direction overrides or lone surrogates."""
+    return _CONTROLS.sub("\ufffd", text)
+
+
+def shorten(text: str, length: int = 80) -> str:
+    """Cuts out the middle, since both ends of a path tell more than its start."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 :]}"
+
+
+def some(names: Iterable[str], shown: int = SHOWN_EXAMPLES) -> str:
+    listed = list(names)
+    more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
+    return ", ".join(shorten(name) for name in listed[:shown]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def nearest(name: str, choices: Iterable[str], cutoff: float = 0.0) -> str | None:
+    folded = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(name.casefold()[:80], folded, n=1, cutoff=cutoff)
+    return folded[matches[0]] if matches else None
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    cause: str
+    fix: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        place = shorten(self.file, 200) + (f", line {self.line}" if self.line else "")
+        return printable(f"{place}: {shorten(self.cause, LONGEST_MESSAGE)}. Fix: {self.fix}")
+
+
+class Failure(Exception):
+    status: int
+    headline: str
+
+    def __init__(self, *problems: Problem, total: int | None = None) -> None:
+        super().__init__(*problems)
+        self.problems = problems[:SHOWN_PROBLEMS]
+        self.total = total or len(problems)
+
+    def lines(self) -> list[str]:
+        hidden = self.total - len(self.problems)
+        return [*map(str, self.problems), *([f"… and {hidden:,} more."] if hidden else [])]
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{self.headline} ({counted(self.total, 'problem')}):", *self.lines()])
+
+
+class Refused(Failure):
+    """The team's input can't be scored."""
+
+    status = 1
+    headline = "Refused"
+
+
+class SetupError(Failure):
+    """The command, the organiser's files or the machine is at fault, never the team."""
+
+    status = 2
+    headline = "Set-up error"
+
+
+@contextmanager
+def organiser_input() -> Iterator[None]:
+    """The readers serve everyone; inside this block their refusals are the organiser's to fix."""
+    try:
+        yield
+    except Refused as refusal:
+        raise SetupError(*refusal.problems, total=refusal.total) from None
+
+
+@dataclass
+class Findings:
+    """Gathers problems and warnings, so that one run reports them all."""
+
+    problems: list[Problem] = field(default_factory=list)
+    total: int = 0
+    _warnings: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, problem: Problem) -> None:
+        self.total += 1
+        if len(self.problems) < SHOWN_PROBLEMS:
+            self.problems.append(problem)
+
+    def warn(self, message: str, *examples: str) -> None:
+        """Warnings with one message merge into one line. They reach public pages: quote no text."""
+        self._warnings.setdefault(message, []).extend(examples)
+
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(
+            printable(f"{message}: {some(examples)}." if examples else message)
+            for message, examples in self._warnings.items()
+        )
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Records a refusal of one file, and lets the caller go on to the next."""
+        try:
+            yield
+        except Refused as refusal:
+            for problem in refusal.problems:
+                self.add(problem)
+            self.total += refusal.total - len(refusal.problems)
+
+    def refuse_if_any(self) -> None:
+        if self.problems:
+            raise Refused(*self.problems, total=self.total)
+
+
+def refuse_all(problems: Sequence[Problem]) -> None:
+    if problems:
+        raise Refused(*problems)
