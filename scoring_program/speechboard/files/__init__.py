@@ -1,0 +1,1 @@
+"""Reading and writing files, the same way for every kind of challenge."""

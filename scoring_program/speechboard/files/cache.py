@@ -1,0 +1,47 @@
+"""Stored answers to slow questions. A damaged or misplaced entry is a miss, never a wrong answer."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from speechboard.files.output import write_file
+
+
+def digest(*parts: Any) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def user_cache_folder() -> Path:
+    if chosen := os.environ.get("SPEECHBOARD_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "speechboard"
+
+
+def seal(key: str, value: Any) -> bytes:
+    return json.dumps({"checksum": digest(key, value), "value": value}, sort_keys=True).encode()
+
+
+def unseal(key: str, data: bytes) -> Any | None:
+    try:
+        entry = json.loads(data)
+        return entry["value"] if entry["checksum"] == digest(key, entry["value"]) else None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> Any | None:
+        try:
+            return unseal(key, (self._folder / f"{key}.json").read_bytes())
+        except OSError:
+            return None
+
+    def put(self, key: str, value: Any) -> None:
+        # Private, because entries hold pieces of references and notes.
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_file(self._folder / f"{key}.json", seal(key, value))

@@ -1,0 +1,121 @@
+"""JSON and YAML files that people type, checked against a schema."""
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import yaml
+
+from speechboard.files.schema import Checker, KeyPath, Schema, key_name
+from speechboard.problems import Problem, Refused, refuse_all, shorten
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[,_ ]\d{3}){1,9}|\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?")
+_MOST_NODES = 100_000
+_YAML_FIX = "indent with spaces, and put quotes around a value that holds `:` or `#`"
+
+
+def invalid_json(error: Exception, file: str, first_line: int = 1) -> Problem:
+    fix = "use double quotes, lower-case true, false and null, and no comments or trailing commas"
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"it is not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
+        return Problem(file, cause, fix, first_line + error.lineno - 1)
+    return Problem(file, "it is not usable JSON (nested too deep, or a number that can't be read)", fix, first_line)
+
+
+def parse_json(text: str, file: str, schema: Schema) -> Any:
+    def line_of(key: str) -> int:
+        return text.count("\n", 0, max(0, text.find(f'"{key}"'))) + 1
+
+    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) != value:
+                raise Refused(Problem(file, f"`{shorten(key)}` is given twice", "keep one", line_of(key)))
+        return found
+
+    try:
+        # int() rejects NaN and Infinity, which would slip past every bound.
+        value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=int, strict=False)
+        lines: dict[KeyPath, int] = {(key,): line_of(key) for key in list(value)[:100]} if type(value) is dict else {}
+        refuse_all(Checker(schema).problems(value, file, {(): 1, **lines}))
+    except (ValueError, RecursionError) as error:
+        raise Refused(invalid_json(error, file)) from None
+    return value
+
+
+@dataclass(frozen=True)
+class Document:
+    file: str
+    value: Any
+    lines: dict[KeyPath, int]
+
+    def problem(self, path: KeyPath, cause: str, fix: str) -> Problem:
+        return Problem(self.file, f"`{key_name(path)}` {cause}", fix, self.lines.get(path))
+
+
+def _scalar(node: yaml.ScalarNode, schema: Schema) -> Any:
+    """The schema decides a value's type, not YAML: the language `no` and the account `007` stay text."""
+    text: str = node.value
+    wanted = schema.get("type", "string")
+    if wanted in ("integer", "number") and _NUMBER.fullmatch(text):
+        if wanted == "number" and "," in text:
+            return text  # 1,014 may be a thousand or one
+        number = Decimal(re.sub("[,_ ]", "", text))
+        return int(number) if number == int(number) else float(number)
+    if wanted == "boolean":
+        return _BOOLEANS.get(text.casefold(), text)
+    if wanted == "array" and schema.get("items", {}).get("type") == "string":
+        return [item.strip() for item in text.split(",")]
+    choices = {str(choice).casefold(): choice for choice in schema.get("enum", [])}
+    return choices.get(text.strip().casefold(), text.strip())
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document) -> Any:
+    document.lines.setdefault(path, node.start_mark.line + 1)
+    if len(document.lines) > _MOST_NODES or len(path) > 20:
+        raise Refused(Problem(document.file, "it is too large or too deeply nested", "remove YAML aliases"))
+    if isinstance(node, yaml.ScalarNode):
+        return _scalar(node, schema)
+    if isinstance(node, yaml.SequenceNode):
+        return [_convert(item, schema.get("items", {}), (*path, n), document) for n, item in enumerate(node.value)]
+    mapping = {}
+    for key_node, value_node in node.value:
+        key = key_node.value if isinstance(key_node, yaml.ScalarNode) else "?"
+        is_repeat = (*path, key) in document.lines
+        document.lines[*path, key] = key_node.start_mark.line + 1
+        if is_repeat:
+            raise Refused(document.problem((*path, key), "is given twice", "keep one"))
+        child = schema.get("properties", {}).get(key) or schema.get("additionalProperties") or {}
+        if not _is_blank(value_node):
+            mapping[key] = _convert(value_node, child, (*path, key), document)
+    return mapping
+
+
+def compose_yaml(text: str, file: str) -> yaml.Node:
+    try:
+        node: yaml.Node | None = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters")
+        line = mark.line + 1 if mark else None
+        raise Refused(Problem(file, f"it is not valid YAML ({cause})", _YAML_FIX, line)) from None
+    if node is None:
+        raise Refused(Problem(file, "it is empty", "fill it in"))
+    return node
+
+
+def checked_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:
+    lines: dict[KeyPath, int] = {}
+    value = _convert(node, schema, (), Document(file, None, lines))
+    refuse_all(Checker(schema).problems(value, file, lines))
+    return Document(file, value, lines)
+
+
+def yaml_bytes(value: Any) -> bytes:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1000).encode()

@@ -1,0 +1,43 @@
+"""Picking the small text files out of a corpus download, packed or not, without unpacking its audio."""
+
+import os
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from speechboard.files.archive import open_own
+from speechboard.problems import Problem, SetupError
+
+_TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
+
+
+def _from_tar(path: Path, name: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    try:
+        with tarfile.open(path) as tar:
+            for entry in tar:
+                inner = f"{name}/{entry.name}"
+                if entry.isfile() and not Path(entry.name).name.startswith(".") and wanted(inner):
+                    stream = tar.extractfile(entry)
+                    assert stream
+                    yield inner, stream.read()
+            # tarfile takes a cut between two entries for the end; a whole tar ends with a zero block.
+            tar.fileobj.seek(tar.offset)
+            if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise EOFError
+    except (tarfile.TarError, EOFError, zlib.error):
+        raise SetupError(Problem(str(path), "the archive is truncated or damaged", "download it again")) from None
+
+
+def downloaded_files(source: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """Paths from the source's own name down, with their bytes. A tar counts as a folder."""
+    root = Path(os.path.abspath(source)).name  # noqa: PTH100 - resolve() would give a hub cache's blob name
+    if source.is_file() and root.endswith(_TAR_SUFFIXES):
+        yield from _from_tar(source, root, wanted)
+        return
+    for member in open_own(source).members:
+        name = f"{root}/{member.name}"
+        if member.base_name.endswith(_TAR_SUFFIXES) and source.is_dir():
+            yield from _from_tar(source.joinpath(*member.parts), name, wanted)
+        elif wanted(name):
+            yield name, member.read()

@@ -1,0 +1,65 @@
+"""Matching the name of a clip or note, however a script or a spreadsheet wrote it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+
+from speechboard.files.table import Likeness
+from speechboard.problems import shorten
+
+_AUDIO_SUFFIXES = (".mp3", ".wav", ".flac", ".ogg", ".opus", ".m4a", ".webm", ".aac")
+_PADDING = " \t\xa0\u202f\u3000\u200b\ufeff\"'"
+_LONGEST_NAME = 1000
+_IDENTIFIER = re.compile(r"(?=.*\d)(?=.*[^\d.,])[\w./\\:-]{1,200}")
+
+
+def name_key(cell: str) -> str:
+    """`Audios/X.wav` and `x.mp3` have the same key."""
+    key = cell.strip(_PADDING).casefold().rpartition("/")[2].rpartition("\\")[2][:_LONGEST_NAME]
+    while key.endswith(_AUDIO_SUFFIXES):
+        key = key.rpartition(".")[0]
+    return unicodedata.normalize("NFC", key)
+
+
+def bare_name(cell: str) -> str:
+    return cell.strip(_PADDING)
+
+
+def looks_like_name(cell: str) -> Likeness:
+    name = bare_name(cell)
+    if name[-5:].lower().endswith(_AUDIO_SUFFIXES):
+        return Likeness.CERTAIN
+    return Likeness.POSSIBLE if len(name) < _LONGEST_NAME and _IDENTIFIER.fullmatch(name) else Likeness.NONE
+
+
+def quotable(cell: str) -> str:
+    """For messages, which reach public logs: a misplaced transcription is never echoed."""
+    name = bare_name(cell)
+    return shorten(name) if looks_like_name(name) and len(name.split()) == 1 else "(not shown)"
+
+
+class KnownNames:
+    """The names in a reference."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._exact = dict.fromkeys(names)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str | None]:
+        by_key: dict[str, str | None] = {}
+        for name in self._exact:
+            key = name_key(name)
+            by_key[key] = None if key in by_key else name
+        return by_key
+
+    @property
+    def example(self) -> str:
+        return next(iter(self._exact))
+
+    def find(self, cell: str) -> str | None:
+        return cell if cell in self._exact else self._by_key.get(name_key(cell))
+
+    def likeness(self, cell: str) -> Likeness:
+        likeness = looks_like_name(cell)
+        return Likeness.KNOWN if likeness < Likeness.KNOWN and self.find(cell) else likeness

@@ -1,0 +1,48 @@
+"""From named records to one text for each known name. The rules are the same for tables and notes."""
+
+from collections.abc import Callable, Iterable
+
+from speechboard.files.archive import Limits
+from speechboard.files.names import KnownNames, quotable
+from speechboard.problems import Findings, Problem
+
+Record = tuple[int, str, str]  # line (0 for a file of its own), name, text
+
+
+def collect_texts(
+    records: Iterable[Record],
+    known: KnownNames,
+    file: str,
+    limits: Limits,
+    findings: Findings,
+    essence: Callable[[str], object] = str.split,
+) -> dict[str, str]:
+    """A name may appear twice if its texts have the same essence."""
+    texts: dict[str, str] = {}
+    lines: dict[str, int] = {}
+    unknown: list[tuple[int, str]] = []
+    for line, cell, text in records:
+        name = known.find(cell)
+        if len(text) > limits.text_characters:
+            cause = f"the text of {name or quotable(cell)} has {len(text):,} characters"
+            cause += f", and the limit is {limits.text_characters:,}"
+            findings.add(Problem(file, cause, "cut it short: the model has probably looped", line))
+            text = ""
+        if name is None:
+            unknown.append((line, cell))
+        elif name not in texts:
+            texts[name], lines[name] = text, line
+        elif essence(texts[name]) != essence(text):
+            cause = f"{name} appears twice with different texts"
+            cause += f" (first on line {lines[name]})" if line else ""
+            findings.add(Problem(file, cause, "keep one of them", line))
+    if unknown:
+        line, cell = unknown[0]
+        if texts:
+            where = f"{len(unknown):,} in {file} (first{f' on line {line}' if line else ''}: {quotable(cell)})"
+            findings.warn("Unknown names were ignored", where)
+        else:
+            cause = f"none of its names is known: the first is {quotable(cell)}, and ours look like {known.example}"
+            fix = "use the names in this phase's template; this may be the wrong split or language"
+            findings.add(Problem(file, cause, fix, line))
+    return texts

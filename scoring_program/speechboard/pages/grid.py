@@ -1,0 +1,78 @@
+"""A table of ready-made text, and its forms in Markdown, LaTeX and CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from speechboard.problems import printable
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&$~#{}]|(?<=\w):(?=//)|(?<=www)\.|@")
+_LATEX_SIGNS = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "–": "--",
+    "\ufffd": "?",
+}
+_FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()  # columns set flush right
+
+
+def number(value: float | None, decimals: int = 4, sign: str = "") -> str:
+    return "" if value is None else f"{value:{sign}z.{decimals}f}"
+
+
+def span(bounds: tuple[float, float] | None, decimals: int = 4) -> str:
+    return f"{number(bounds[0], decimals)} to {number(bounds[1], decimals)}" if bounds else ""
+
+
+def markdown_text(text: str) -> str:
+    """Entities, which every dialect reads as text; a backslash works in some only."""
+    return _MARKDOWN_SIGNS.sub(lambda sign: f"&#{ord(sign[0])};", printable(text))
+
+
+def markdown_table(grid: Grid) -> str:
+    rule = ["--:" if column in grid.numeric else "---" for column in range(len(grid.header))]
+    header, *rows = ([markdown_text(cell) for cell in row] for row in [grid.header, *grid.rows])
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX_SIGNS.get(letter, letter) for letter in printable(text))
+
+
+def latex_table(grid: Grid, caption: str) -> str:
+    alignment = "".join("r" if column in grid.numeric else "l" for column in range(len(grid.header)))
+    header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [grid.header, *grid.rows])
+    body = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    return "\n".join([r"\begin{table*}", r"\centering", *body, rf"\caption{{{latex_text(caption)}}}", r"\end{table*}"])
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Numbers stay numbers."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return f"'{printable(value)}" if _FORMULA.match(value) else printable(value)
+
+    buffer = io.StringIO()
+    # Quoted, so that a spreadsheet that splits at semicolons finds no new cell inside a name.
+    writer = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    csv.writer(buffer, lineterminator="\n").writerow(map(cell, header))
+    writer.writerows(map(cell, row) for row in rows)
+    return buffer.getvalue().encode()
