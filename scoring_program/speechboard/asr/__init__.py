@@ -1,0 +1,1 @@
+"""Speech recognition, ranked by word error rate."""

@@ -1,0 +1,67 @@
+format: 1
+kind: asr
+title: Common Voice Spontaneous Speech ASR
+description: Transcribe spontaneous speech in under-served languages, some of them without training data.
+
+# The workers' Docker image. Push it to a public registry, and give its full name here.
+image: speechboard-asr:0.1.0
+
+# Times are UTC. An end with no time means the end of that day.
+phases:
+  dev:
+    start: 2025-09-26
+    end: 2025-11-30
+    max_submissions: 100
+    max_submissions_per_day: 5
+  test:
+    start: 2025-12-01
+    end: 2025-12-08
+    max_submissions: 20
+    max_submissions_per_day: 5
+
+limits:
+  seconds: 600
+  unpacked_mb: 128
+  entries: 20000
+  text_characters: 200000
+  file_mb: 32
+  lines: 200000
+
+normalise: default
+small_model_mb: 500
+prizes:
+  task1: USD 5,000
+  task2: USD 2,000
+  task3: USD 2,000
+  task4: USD 2,000
+
+# `prepare` uses these baselines only for a download of this release, and only for their own split.
+# They are the organisers' figures as a participant recorded them, rounded to three decimals.
+baseline_release: sps-corpus-1.0-2025-09-05
+languages:
+  aln: {name: Gheg Albanian, group: seen, test_clips: 283, baselines: {dev: 0.548, test: 0.741}}
+  bew: {name: Betawi, group: seen, test_clips: 184, baselines: {dev: 0.5, test: 0.427}}
+  bxk: {name: Bukusu, group: seen, test_clips: 182, baselines: {dev: 0.513, test: 0.41}}
+  cgg: {name: Chiga, group: seen, test_clips: 418, baselines: {dev: 0.44, test: 0.44}}
+  el-CY: {name: Cypriot Greek, group: seen, test_clips: 134, baselines: {dev: 0.433, test: 0.312}}
+  hch: {name: Wixárika, group: seen, test_clips: 234, baselines: {dev: 0.67, test: 0.591}}
+  kcn: {name: Nubi, group: seen, test_clips: 254, baselines: {dev: 0.526, test: 0.504}}
+  koo: {name: Konzo, group: seen, test_clips: 240, baselines: {dev: 0.701, test: 0.61}}
+  led: {name: Lendu, group: seen, test_clips: 226, baselines: {dev: 0.332, test: 0.362}}
+  lke: {name: Kenyi, group: seen, test_clips: 264, baselines: {dev: 0.553, test: 0.695}}
+  lth: {name: Thur, group: seen, test_clips: 187, baselines: {dev: 0.37, test: 0.336}}
+  meh: {name: Southwestern Tlaxiaco Mixtec, group: seen, test_clips: 236, baselines: {dev: 0.406, test: 0.408}}
+  mmc: {name: Michoacán Mazahua, group: seen, test_clips: 194, baselines: {dev: 0.692, test: 0.625}}
+  pne: {name: Western Penan, group: seen, test_clips: 357, baselines: {dev: 0.358, test: 0.404}}
+  ruc: {name: Ruuli, group: seen, test_clips: 118, baselines: {dev: 0.602, test: 0.59}}
+  rwm: {name: Amba, group: seen, test_clips: 234, baselines: {dev: 0.695, test: 0.658}}
+  sco: {name: Scots, group: seen, test_clips: 146, baselines: {dev: 0.36, test: 0.377}}
+  tob: {name: Toba Qom, group: seen, test_clips: 308, baselines: {dev: 1.026, test: 1.014}}
+  top: {name: Papantla Totonac, group: seen, test_clips: 106, baselines: {dev: 0.996, test: 0.995}}
+  ttj: {name: Rutoro, group: seen, test_clips: 175, baselines: {dev: 0.27, test: 0.354}}
+  ukv: {name: Kuku, group: seen, test_clips: 401, baselines: {dev: 0.406, test: 0.467}}
+  ady: {name: Adyghe, group: unseen, test_clips: 173, baselines: {test: 0.8}}
+  bas: {name: Basaa, group: unseen, test_clips: 205, baselines: {test: 0.644}}
+  kbd: {name: Kabardian, group: unseen, test_clips: 109, baselines: {test: 0.669}}
+  qxp: {name: Puno Quechua, group: unseen, test_clips: 421, baselines: {test: 0.31}}
+  ush: {name: Ushojo, group: unseen, test_clips: 229, baselines: {test: 1.001}}

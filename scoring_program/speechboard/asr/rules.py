@@ -1,0 +1,90 @@
+"""The languages, folders and tasks of one edition."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from speechboard.core.report import Column
+from speechboard.core.settings import Settings
+from speechboard.files.archive import Limits
+from speechboard.files.table import heading
+from speechboard.problems import Refused
+
+GENERAL, SMALL, UNSEEN = "multilingual-general", "small-model", "unseen-langs"
+FOLDER_GROUPS = {GENERAL: "seen", SMALL: "seen", UNSEEN: "unseen"}
+NOT_ATTEMPTED = -1.0  # the improvement of a team that sent no language
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str
+    column: Column
+    folders: tuple[str, ...]
+
+    @property
+    def is_improvement(self) -> bool:
+        return self.column.higher_is_better
+
+
+TASKS = (
+    Task("task1", Column("task1_wer", "Task 1: WER, seen", False), (GENERAL,)),
+    Task("task2", Column("task2_improvement", "Task 2: best gain", True), (GENERAL, SMALL)),
+    Task("task3", Column("task3_improvement", "Task 3: small model's gain", True), (SMALL,)),
+    Task("task4", Column("task4_wer", "Task 4: WER, unseen", False), (UNSEEN,)),
+)
+SMALL_MODEL_TASK = TASKS[2]
+SMALL_MODEL_MEAN = Task("", Column("small_model_wer", "Small model's WER", False), (SMALL,))
+
+
+@dataclass(frozen=True)
+class Language:
+    code: str
+    name: str
+    group: str
+    test_clips: int | None
+    baselines: Mapping[str, float]  # published, by split
+
+    @property
+    def folders(self) -> list[str]:
+        return [folder for folder, group in FOLDER_GROUPS.items() if group == self.group]
+
+
+@dataclass(frozen=True)
+class Rules:
+    title: str
+    languages: Mapping[str, Language]  # by code, in order
+    normalise: str
+    small_model_mb: int
+    baseline_release: str
+    limits: Limits
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Rules":
+        values = settings.values
+        languages = {
+            code: Language(code, entry["name"], entry["group"], entry.get("test_clips"), entry.get("baselines", {}))
+            for code, entry in sorted(values["languages"].items())
+        }
+        rules = cls(
+            settings.title,
+            languages,
+            values.get("normalise", "default"),
+            values.get("small_model_mb", 500),
+            values.get("baseline_release", ""),
+            settings.limits,
+        )
+        for code in languages:
+            if rules.find_code(code) != code or heading(code) == "baseline":
+                cause = "can't be told from another file's name"
+                raise Refused(settings.document.problem(("languages", code), cause, "give it another code"))
+        return rules
+
+    @cached_property
+    def _codes(self) -> dict[str, str]:
+        return {heading(code): code for code in self.languages}
+
+    def find_code(self, spelling: str) -> str | None:
+        return self._codes.get(heading(spelling))
+
+    def codes_in(self, group: str) -> list[str]:
+        return [code for code, language in self.languages.items() if language.group == group]

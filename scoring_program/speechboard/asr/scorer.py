@@ -1,0 +1,203 @@
+"""From counts to the four rankings.
+
+A language's WER is its errors summed over clips, divided by its reference words. Means over languages
+are unweighted. A gain is the baseline's WER minus the team's. Clips are resampled within each language.
+"""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import fsum
+
+import numpy as np
+
+from speechboard.asr.counting import Counts, Words, count
+from speechboard.asr.reference import lacking_baselines
+from speechboard.asr.report import Choice, LanguageBreakdown, LanguageScore
+from speechboard.asr.rules import FOLDER_GROUPS, NOT_ATTEMPTED, SMALL_MODEL_MEAN, SMALL_MODEL_TASK, TASKS, Rules, Task
+from speechboard.asr.submission import is_oversized
+from speechboard.core.report import Figure, Report, signature
+from speechboard.core.result import Diagnostics, Outcome, Result, Scorer
+from speechboard.core.texts import Reference, Submission, Texts
+from speechboard.files.names import name_key
+from speechboard.metrics.bootstrap import RESAMPLES, Samples, interval, resampled_rates
+from speechboard.metrics.cleaning import CLEANINGS
+from speechboard.metrics.significance import TIE_DECIMALS, best_of_p_value
+from speechboard.problems import Findings, Problem, SetupError, some
+
+
+@dataclass(frozen=True)
+class _Table:
+    score: LanguageScore
+    counts: Counts
+    samples: Samples
+    gain_samples: Samples | None
+
+    @property
+    def part(self) -> str:
+        return f"{self.score.folder}/{self.score.language}"
+
+
+class AsrScorer(Scorer):
+    def __init__(self, rules: Rules, reference: Reference) -> None:
+        self._rules = rules
+        self._reference = reference
+        self._clean = clean = CLEANINGS[rules.normalise]
+        self._words: dict[str, Words] = {
+            code: {name: clean(text) for name, text in clips.items()} for code, clips in reference.groups.items()
+        }
+        if wordless := [f"{code}.tsv" for code, clips in self._words.items() if not any(clips.values())]:
+            raise SetupError(Problem(some(wordless), "no word is left after cleaning", "fill it in, or remove it"))
+        self.baselines = dict(reference.baseline_figures)
+        self._baseline_samples: dict[str, Samples] = {}
+        for code, texts in reference.baseline_texts.items():
+            counts = count(self._words[code], texts, clean)
+            self.baselines[code] = counts.total.rate
+            (self._baseline_samples[code],) = self._resampled(code, [counts])
+        self.signature = signature(normalise=rules.normalise, reference=self._fingerprint())
+
+    def _fingerprint(self) -> str:
+        digest = hashlib.sha256(repr(sorted(self.baselines.items())).encode())
+        for code, clips in self._words.items():
+            lines = (f"{name_key(name)}\t{' '.join(words)}\n" for name, words in clips.items())
+            digest.update(f"{code} {self._rules.languages[code].group}\n{''.join(lines)}".encode())
+        return digest.hexdigest()[:12]
+
+    def _resampled(self, code: str, tables: list[Counts]) -> list[Samples]:
+        attempted = [counts.clip_errors for counts in tables if counts.attempted]
+        lengths = list(map(len, self._words[code].values()))
+        rates = iter(resampled_rates(attempted, lengths, code) if attempted else ())
+        return [next(rates) if counts.attempted else np.ones(RESAMPLES) for counts in tables]
+
+    def _table(self, code: str, folder: str, counts: Counts, samples: Samples) -> _Table:
+        total, baseline = counts.total, self.baselines.get(code)
+        gain = gain_samples = None
+        if baseline is not None and counts.attempted:
+            gain, gain_samples = baseline - total.rate, self._baseline_samples.get(code, baseline) - samples
+        score = LanguageScore(
+            language=code,
+            name=self._rules.languages[code].name,
+            folder=folder,
+            attempted=counts.attempted,
+            wer=total.rate,
+            interval=interval(samples),
+            baseline=baseline,
+            improvement=gain,
+            relative_improvement=gain / baseline if gain is not None and baseline else None,
+            clips=len(counts.clip_errors),
+            words=total.words,
+            substitutions=total.substitutions,
+            deletions=total.deletions,
+            insertions=total.insertions,
+        )
+        return _Table(score, counts, samples, gain_samples)
+
+    def _tables(self, parts: Mapping[str, Texts], diagnose: bool) -> list[_Table]:
+        """In the order that breaks ties: by language, then by folder."""
+        tables = []
+        for code, words in self._words.items():
+            folders = self._rules.languages[code].folders
+            sent = [parts.get(f"{folder}/{code}", {}) for folder in folders]
+            counts = [count(words, texts, self._clean, diagnose and bool(texts)) for texts in sent]
+            tables += [self._table(code, *each) for each in zip(folders, counts, self._resampled(code, counts), strict=True)]
+        return tables
+
+    def _mean(self, task: Task, tables: list[_Table]) -> tuple[Outcome, str]:
+        attempted = sum(table.counts.attempted for table in tables)
+        outcome = Outcome(
+            fsum(table.score.wer for table in tables) / len(tables),
+            np.mean([table.samples for table in tables], axis=0),
+            unranked_because="" if attempted else "not attempted",
+        )
+        remark = f"{len(tables)} of {len(self._rules.codes_in(FOLDER_GROUPS[task.folders[0]]))} languages"
+        if attempted < len(tables):
+            remark += f", {attempted} attempted" if attempted else ", not attempted"
+        return outcome, remark
+
+    def _best(self, tables: list[_Table]) -> tuple[Outcome, str, Choice | None]:
+        tables = [table for table in tables if table.counts.attempted]
+        if not tables:
+            return Outcome(NOT_ATTEMPTED, unranked_because="not attempted"), "not attempted", None
+        gains = [table.score.improvement or 0.0 for table in tables]
+        samples = [table.gain_samples for table in tables if table.gain_samples is not None]
+        gain, best = max(zip(gains, (table.score for table in tables), strict=True), key=lambda pair: round(pair[0], TIE_DECIMALS))
+        is_paired = all(table.score.language in self._baseline_samples for table in tables)
+        luck = best_of_p_value(gains, samples) if is_paired else None
+        remark = f"{best.language} ({best.name}) in {best.folder}"
+        if best.relative_improvement is not None:
+            remark += f", {best.relative_improvement:+z.1%} relative"
+        outcome = Outcome(gain, np.max(samples, axis=0), best.language, p_against_baseline=luck)
+        return outcome, remark, Choice(best.language, best.folder)
+
+    def score(self, submission: Submission, diagnose: bool = False) -> Result:
+        tables = self._tables(submission.parts, diagnose)
+        lacking = lacking_baselines(self._rules, self._reference)
+        figures, outcomes, chosen = [], {}, {}
+        for task in (*TASKS, SMALL_MODEL_MEAN):
+            counted = [table for table in tables if table.score.folder in task.folders]
+            if not counted or (task.is_improvement and lacking):
+                continue
+            if task is SMALL_MODEL_TASK and is_oversized(self._rules, submission.declaration):
+                remark = f"not attempted: the model is not under {self._rules.small_model_mb:,} MB"
+                outcome = Outcome(NOT_ATTEMPTED, unranked_because=remark)
+            elif task.is_improvement:
+                outcome, remark, choice = self._best(counted)
+                chosen |= {task.key: choice} if choice else {}
+            else:
+                outcome, remark = self._mean(task, counted)
+            outcomes[task.key] = outcome
+            bounds = None if outcome.samples is None else interval(outcome.samples)
+            figures.append(Figure(task.column, outcome.value, bounds, remark))
+        warnings = (*submission.warnings, *self._reference.warnings, *_warnings(tables, lacking))
+        breakdown = LanguageBreakdown(chosen, tuple(table.score for table in tables))
+        report = Report(self._rules.title, self.signature, tuple(figures), submission.coverage, warnings, breakdown)
+
+        def merits() -> dict[str, dict[str, float]]:
+            return {
+                table.part: {
+                    name: -errors
+                    for name, errors in zip(self._words[table.score.language], table.counts.clip_errors, strict=True)
+                }
+                for table in tables
+            }
+
+        return Result(report, outcomes, merits, _diagnostics(tables) if diagnose else None)
+
+    def baseline(self) -> dict[str, Outcome]:
+        outcomes = {}
+        for task in TASKS:
+            codes = [code for code in self._words if task.folders[0] in self._rules.languages[code].folders]
+            if not codes or not self.baselines.keys() >= set(codes):
+                continue
+            if task.is_improvement:
+                outcomes[task.key] = Outcome(0.0)
+                continue
+            known = [self._baseline_samples[code] for code in codes if code in self._baseline_samples]
+            samples = np.mean(known, axis=0) if len(known) == len(codes) else None
+            outcomes[task.key] = Outcome(fsum(self.baselines[code] for code in codes) / len(codes), samples)
+        return outcomes
+
+
+def _warnings(tables: list[_Table], lacking_baseline: list[str]) -> tuple[str, ...]:
+    findings = Findings()
+    for table in tables:
+        if table.counts.looping:
+            findings.warn("Looping outputs were scored as they are", f"{len(table.counts.looping):,} in {table.part}")
+    if lacking_baseline:
+        cause = "Tasks 2 and 3 are not scored, because the reference has no baseline (baseline.tsv or baseline/) for"
+        findings.warn(cause, *lacking_baseline)
+    return findings.warnings()
+
+
+def _diagnostics(tables: list[_Table]) -> Diagnostics:
+    attempted = [table for table in tables if table.counts.attempted]
+    counts = {
+        table.part: {
+            "character_error_rate": table.counts.diagnosis.character_error_rate,
+            "empty": table.counts.empty,
+            "looping": table.counts.looping,
+        }
+        for table in attempted
+        if table.counts.diagnosis
+    }
+    return Diagnostics("asr/templates/diagnostics.html", [(table.score, table.counts) for table in attempted], counts)

@@ -1,0 +1,1 @@
+"""What every kind of challenge has in common, and the one path from files to scores."""

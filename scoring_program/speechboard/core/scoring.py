@@ -1,0 +1,59 @@
+"""The one path from files to scores, for the platform, the starting kit and every command."""
+
+from pathlib import Path
+
+from speechboard.core.challenge import Challenge, Files
+from speechboard.core.report import Report
+from speechboard.core.result import Result, Scorer, Surroundings
+from speechboard.core.texts import Admission, Reference, Submission
+from speechboard.files.archive import Archive, open_own, open_upload
+from speechboard.files.text import json_bytes
+from speechboard.pages.html import render
+from speechboard.problems import Problem, SetupError, organiser_input, some
+
+SCORES = "scores.json"
+PUBLIC_PAGE = "detailed_results.html"
+
+
+def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
+    with organiser_input():
+        archive = open_own(source) if isinstance(source, Path) else source
+        reference = challenge.read_reference(archive)
+    lost = [name for name in reference.manifest.files if not archive.named(Path(name).name.casefold())]
+    if lost:
+        fix = "run `speechboard prepare` again, or delete reference.json if you removed them on purpose"
+        raise SetupError(Problem(archive.name, f"files that it was made with are gone: {some(lost)}", fix))
+    return reference
+
+
+def load_submission(
+    challenge: Challenge, source: Path | Archive, reference: Reference, admission: Admission | None = None
+) -> Submission:
+    archive = open_upload(source, challenge.settings.limits) if isinstance(source, Path) else source
+    return challenge.read_submission(archive, reference, admission or Admission())
+
+
+def open_scorer(challenge: Challenge, reference: Reference, surroundings: Surroundings) -> Scorer:
+    if not reference.has_text:
+        fix = "give a reference with its texts; ids alone are enough only for `check`"
+        raise SetupError(Problem(reference.name, "the reference holds ids and no text", fix))
+    return challenge.scorer(reference, surroundings)
+
+
+def local_names(challenge: Challenge) -> list[str]:
+    return [SCORES, "report.json", "report.html", *challenge.extra_outputs]
+
+
+def local_files(result: Result) -> Files:
+    report, diagnostics = result.report, result.diagnostics
+    assert diagnostics
+    return {
+        SCORES: json_bytes(report.scores),
+        "report.json": json_bytes(report.as_json() | {"diagnostics": diagnostics.counts}),
+        "report.html": render("pages/templates/report.html", report=report, diagnostics=diagnostics),
+        **diagnostics.files,
+    }
+
+
+def public_files(report: Report) -> Files:
+    return {SCORES: json_bytes(report.scores), PUBLIC_PAGE: render("pages/templates/public.html", report=report)}
