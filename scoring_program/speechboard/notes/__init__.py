@@ -1,0 +1,1 @@
+"""Clinical notes from audio, ranked by concept F1."""

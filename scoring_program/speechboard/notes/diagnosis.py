@@ -1,0 +1,97 @@
+"""What a team can learn from its notes: concepts missed and invented, and SOAP sections left out."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from speechboard.metrics.concepts import Concept
+from speechboard.metrics.rouge import Overlap
+from speechboard.problems import shorten
+
+_COMMONEST = 25
+_WEAKEST = 10
+_SHOWN_CONCEPTS = 40
+_HEADINGS = {
+    "Subjective": "subjective|chief complaint|history of present illness|hpi",
+    "Objective": "objective|physical exam(?:ination)?|vitals|vital signs|results",
+    "Assessment": "assessment|impression",
+    "Plan": "(?:assessment ?(?:and|&|/) ?)?plan",
+}
+# A heading opens a line, after any Markdown or numbering, or ends in a colon.
+_SECTIONS = {
+    section: re.compile(
+        rf"(?:^[^a-z\n]{{0,12}}(?:(?:{names})\b|{section[0].lower()}\**\s?[:.)–—-])|\b{section.lower()}\**:)", re.MULTILINE
+    )
+    for section, names in _HEADINGS.items()
+}
+
+
+@dataclass(frozen=True)
+class NoteScore:
+    id: str
+    reference_concepts: frozenset[Concept]
+    concepts: frozenset[Concept]
+    overlaps: dict[str, Overlap]  # "concept", "rouge2", "rouge3" and "rougeL"
+    words: int
+
+    @property
+    def values(self) -> dict[str, float]:
+        concept = self.overlaps["concept"]
+        return {
+            "concept_f1": concept.f1,
+            "concept_precision": concept.precision,
+            "concept_recall": concept.recall,
+            **{name: overlap.f1 for name, overlap in self.overlaps.items() if name != "concept"},
+            "words": self.words,
+        }
+
+
+@dataclass(frozen=True)
+class WeakNote:
+    id: str
+    f1: float
+    missed: list[str]
+    invented: list[str]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    missed: list[tuple[str, int]]
+    invented: list[tuple[str, int]]
+    absent_sections: dict[str, list[str]]  # the ids of the notes without each
+    weakest: list[WeakNote]
+
+
+def absent_sections(note: str) -> list[str]:
+    lowered = note.lower()
+    return [section for section, heading in _SECTIONS.items() if not heading.search(lowered)]
+
+
+def _labels(concepts: Iterable[Concept]) -> list[str]:
+    return sorted(shorten(concept.label) for concept in concepts)
+
+
+def diagnose(scores: Sequence[NoteScore], notes: Sequence[str]) -> Diagnosis:
+    every = [
+        WeakNote(
+            score.id,
+            score.overlaps["concept"].f1,
+            _labels(score.reference_concepts - score.concepts),
+            _labels(score.concepts - score.reference_concepts),
+        )
+        for score in scores
+    ]
+    absent: dict[str, list[str]] = {section: [] for section in _SECTIONS}
+    for score, note in zip(scores, notes, strict=True):
+        for section in absent_sections(note):
+            absent[section].append(score.id)
+    return Diagnosis(
+        Counter(label for note in every for label in note.missed).most_common(_COMMONEST),
+        Counter(label for note in every for label in note.invented).most_common(_COMMONEST),
+        absent,
+        [
+            WeakNote(note.id, note.f1, note.missed[:_SHOWN_CONCEPTS], note.invented[:_SHOWN_CONCEPTS])
+            for note in sorted(every, key=lambda note: note.f1)[:_WEAKEST]
+        ],
+    )

@@ -1,0 +1,79 @@
+"""Reading a team's notes and its declaration."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from speechboard.core.texts import Admission, Reference, Submission, Texts
+from speechboard.core.uploads import check_packaging, read_declaration
+from speechboard.files.archive import Archive, Member
+from speechboard.files.schema import load_schema
+from speechboard.metrics.loops import is_looping
+from speechboard.notes.records import SUMMARY, find_sources, read_texts
+from speechboard.notes.rules import NO_MODEL, NOTES, Rules, broken_rules, is_cascade
+from speechboard.notes.workload import excess_work
+from speechboard.problems import Findings, Problem, Refused, some
+
+_NOT_LETTERS = re.compile(r"[\W\d_]+")
+
+
+def find_notes(archive: Archive, reference: Reference, findings: Findings) -> list[Member]:
+    check_packaging(archive, lambda name: name.casefold().endswith((".jsonl", ".json", ".txt")), findings)
+    return find_sources(archive.members, SUMMARY, reference.names[NOTES], findings)
+
+
+def declaration_of(rules: Rules, archive: Archive, findings: Findings) -> dict[str, Any]:
+    schema = load_schema(Path(__file__).with_name("schemas") / "system.schema.json")
+    return read_declaration(archive, schema, rules.limits, findings)
+
+
+def _is_mostly_other_letters(note: str) -> bool:
+    if note.isascii():
+        return False
+    letters = _NOT_LETTERS.sub("", note)
+    return 2 * len(letters.encode("ascii", "ignore")) < len(letters)
+
+
+def _warn_about(notes: Texts, missing: list[str], findings: Findings) -> None:
+    oddities = {
+        "Missing notes count as empty": missing,
+        "Empty or null notes score 0": [name for name, note in notes.items() if not note.strip()],
+        "ROUGE reads only a-z and 0-9, and these notes are mostly other letters": [
+            name for name, note in notes.items() if _is_mostly_other_letters(note)
+        ],
+        "Looping notes were scored as they are": [name for name, note in notes.items() if is_looping(note)],
+    }
+    for message, names in oddities.items():
+        if names:
+            findings.warn(f"{message} ({len(names):,})", *sorted(names))
+
+
+def read_submission(rules: Rules, archive: Archive, reference: Reference, admission: Admission) -> Submission:
+    findings = Findings()
+    notes: dict[str, str] = {}
+    declaration: dict[str, Any] = {}
+    file = archive.name
+    with findings.gathering():
+        if sources := find_notes(archive, reference, findings):
+            file = sources[0].name if len(sources) == 1 else file
+            notes = read_texts(sources, SUMMARY, reference.names[NOTES], rules.limits, findings)
+        if not notes and not findings.problems:
+            fix = "send one JSON Lines file with `id` and `summary`, or a file <id>.txt for each note"
+            raise Refused(Problem(file, "there is nothing to score", fix))
+    missing = [name for name in reference.groups[NOTES] if name not in notes]
+    if missing and admission.is_final and not findings.problems:
+        cause = f"the test phase needs every note, and {len(missing):,} are missing: {some(missing)}"
+        findings.add(Problem(file, cause, 'add them; "summary": null stands for a note that failed'))
+    if rules.ner_model != NO_MODEL:
+        for problem in excess_work(rules, notes, reference.size, file):
+            findings.add(problem)
+    with findings.gathering():
+        declaration = declaration_of(rules, archive, findings)
+        for problem in broken_rules(rules, declaration, admission.as_entry):
+            findings.add(problem)
+    findings.refuse_if_any()
+    _warn_about(notes, missing, findings)
+    if is_cascade(declaration):
+        findings.warn("A cascade is an unranked topline: it is scored for comparison, and the platform refuses it.")
+    coverage = sum(bool(note.strip()) for note in notes.values()) / reference.size
+    return Submission({NOTES: notes}, coverage, declaration, findings.warnings(), is_cascade(declaration))
