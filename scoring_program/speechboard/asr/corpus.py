@@ -42,7 +42,9 @@ def _read_split(rules: Rules, file: str, data: bytes, split: str, findings: Find
         return found
     if absent := [name for name in _COLUMNS if table.header.count(heading(name)) != 1]:
         fix = "use the table as it was downloaded"
-        raise Refused(Problem(file, f"the header must name each of these once: {some(absent)}", fix, table.header_line or 1))
+        raise Refused(
+            Problem(file, f"the header must name each of these once: {some(absent)}", fix, table.header_line or 1)
+        )
     columns = [table.header.index(heading(name)) for name in _COLUMNS]
     records: list[Record] = []
     for line, cells in table.rows:
@@ -80,14 +82,24 @@ def _read_splits(rules: Rules, source: Path, split: str, findings: Findings) -> 
                 raise Refused(Problem(file, f"it differs from {first.file}", "give the download of one release"))
     if not findings.problems and not any(found.clips for found in splits.values()):
         others = sorted({name for found in splits.values() for name in found.other_splits})
-        cause = f"no clip of the split `{split}` has a transcription" if splits else "it has no ss-corpus-<code>.tsv of the challenge's languages"
-        fix = f"its other splits are {some(others)}" if others else "give the folder that holds the sps-corpus-… downloads"
+        cause = (
+            f"no clip of the split `{split}` has a transcription"
+            if splits
+            else "it has no ss-corpus-<code>.tsv of the challenge's languages"
+        )
+        fix = (
+            f"its other splits are {some(others)}"
+            if others
+            else "give the folder that holds the sps-corpus-… downloads"
+        )
         findings.add(Problem(str(source), cause, fix))
     findings.refuse_if_any()
     return dict(sorted(splits.items()))
 
 
-def _published_figures(rules: Rules, splits: dict[str, _Split], split: str, source: Path, findings: Findings) -> dict[str, float]:
+def _published_figures(
+    rules: Rules, splits: dict[str, _Split], split: str, source: Path, findings: Findings
+) -> dict[str, float]:
     figures = {}
     for code, found in splits.items():
         language = rules.languages[code]
@@ -101,7 +113,9 @@ def _published_figures(rules: Rules, splits: dict[str, _Split], split: str, sour
         clips = len(found.clips) + found.empty + found.empty_after_cleaning
         if split == "test" and language.test_clips not in (None, clips):
             example = f"{code} ({clips:,} here, {language.test_clips:,} there)"
-            findings.warn("The published baselines were measured on another number of clips; prefer --baseline", example)
+            findings.warn(
+                "The published baselines were measured on another number of clips; prefer --baseline", example
+            )
     return figures
 
 

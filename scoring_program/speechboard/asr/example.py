@@ -22,7 +22,9 @@ _CORPUS_COLUMNS = ("client_id", "audio_id", "audio_file", "duration_ms", "prompt
 def _vocabulary(code: str, purpose: str) -> list[str]:
     draw = random.Random(f"{code} {purpose} words")
     consonants, vowels = _ALPHABETS.get(code, _LATIN)
-    return ["".join(draw.choice(consonants) + draw.choice(vowels) for _ in range(draw.randint(1, 3))) for _ in range(30)]
+    return [
+        "".join(draw.choice(consonants) + draw.choice(vowels) for _ in range(draw.randint(1, 3))) for _ in range(30)
+    ]
 
 
 def _clips(code: str, phase: str) -> dict[str, str]:
@@ -57,7 +59,9 @@ def _corpus(languages: list[Language]) -> Files:
         code, rows = language.code, []
         for phase in _FIRST_CLIP if language.group == "seen" else ["test"]:
             clips = _clips(code, phase) | {f"spontaneous-speech-{code}-{_FIRST_CLIP[phase] + _CLIPS}.mp3": "[noise]"}
-            rows += [("speaker", name[-10:-4], name, "4000", "A prompt", text, "", phase) for name, text in clips.items()]
+            rows += [
+                ("speaker", name[-10:-4], name, "4000", "A prompt", text, "", phase) for name, text in clips.items()
+            ]
         files[f"sps-corpus-example-{code}/ss-corpus-{code}.tsv"] = table_bytes(_CORPUS_COLUMNS, rows)
     return files
 

@@ -56,11 +56,11 @@ class AsrChallenge(Challenge):
         return corpus.prepare(self.rules, Path(source), split, baseline)
 
     def check_for_launch(self, reference: Reference, phase: str, is_live: bool, findings: Findings) -> None:
-        absent = [code for code in self.rules.languages if code not in reference.groups]
-        if absent and phase == "test":
-            cause = f"the test phase must cover every language, and lacks {some(absent)}"
-            findings.add(Problem(reference.name, cause, "add them, or remove them from the challenge file"))
-        elif self.rules.codes_in("seen") and set(absent) >= set(self.rules.codes_in("seen")):
+        seen = self.rules.codes_in("seen")
+        if phase == "test":
+            for gap in self.final_gaps(reference):
+                findings.add(gap)
+        elif seen and reference.groups.keys().isdisjoint(seen):
             cause = "it has no seen language, so the leaderboard would have no primary score"
             findings.add(Problem(reference.name, cause, "add one"))
         if reference.has_text:
@@ -78,7 +78,10 @@ class AsrChallenge(Challenge):
 
     def page_values(self, live: Reference | None) -> dict[str, str]:
         baselines = AsrScorer(self.rules, live).baselines if live else {}
-        rows = [(each.code, each.name, each.group, number(baselines.get(each.code), 3)) for each in self.rules.languages.values()]
+        rows = [
+            (each.code, each.name, each.group, number(baselines.get(each.code), 3))
+            for each in self.rules.languages.values()
+        ]
         header = ("Code", "Language", "Group", "Development baseline WER")[: 4 if baselines else 3]
         prizes = [(ranking.column.title, ranking.prize or "none") for ranking in self.rankings]
         return {
@@ -98,6 +101,11 @@ class AsrChallenge(Challenge):
             for each in self.rules.languages.values()
         }
         return super().public_settings() | {"languages": languages}
+
+    def final_gaps(self, reference: Reference) -> list[Problem]:
+        absent = [code for code in self.rules.languages if code not in reference.groups]
+        cause = f"the test phase must cover every language, and lacks {some(absent)}"
+        return [Problem(reference.name, cause, "add them, or remove them from the challenge file")] if absent else []
 
     def model_rule(self, archive: Archive) -> SizeRule:
         return SizeRule(self.rules.small_model_mb * MEGABYTE, SMALL_MODEL_TASK.key)

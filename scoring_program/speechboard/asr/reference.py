@@ -80,7 +80,9 @@ def read_reference(rules: Rules, archive: Archive) -> Reference:
         elif heading(place.stem) in _BASELINE_NAMES:
             figure_tables.append(member)
         elif place.suffix != "txt":
-            findings.warn("Reference files that are not named for one of the challenge's languages were ignored", member.name)
+            findings.warn(
+                "Reference files that are not named for one of the challenge's languages were ignored", member.name
+            )
 
     groups: dict[str, Texts] = {}
     baseline_texts: dict[str, Texts] = {}
@@ -94,7 +96,9 @@ def read_reference(rules: Rules, archive: Archive) -> Reference:
             if any(map(str.strip, texts.values())):
                 baseline_texts[code] = {name: texts.get(name, "") for name in clips}
                 if len(texts) < len(clips):
-                    findings.warn("The baseline's missing rows count as blank", f"{len(clips) - len(texts):,} in {code}")
+                    findings.warn(
+                        "The baseline's missing rows count as blank", f"{len(clips) - len(texts):,} in {code}"
+                    )
     with findings.gathering():
         if figure_tables:
             figures = _one_reading([(member, _read_figures(rules, member, findings)) for member in figure_tables])
@@ -103,7 +107,9 @@ def read_reference(rules: Rules, archive: Archive) -> Reference:
         findings.add(Problem(archive.name, "it has no table for any of the challenge's languages", fix))
     findings.refuse_if_any()
     figures = {code: figures[code] for code in groups if code in figures and code not in baseline_texts}
-    return Reference(archive.name, groups, read_manifest(archive), baseline_texts, figures, warnings=findings.warnings())
+    return Reference(
+        archive.name, groups, read_manifest(archive), baseline_texts, figures, warnings=findings.warnings()
+    )
 
 
 def lacking_baselines(rules: Rules, reference: Reference) -> list[str]:

@@ -99,7 +99,9 @@ class AsrScorer(Scorer):
             folders = self._rules.languages[code].folders
             sent = [parts.get(f"{folder}/{code}", {}) for folder in folders]
             counts = [count(words, texts, self._clean, diagnose and bool(texts)) for texts in sent]
-            tables += [self._table(code, *each) for each in zip(folders, counts, self._resampled(code, counts), strict=True)]
+            tables += [
+                self._table(code, *each) for each in zip(folders, counts, self._resampled(code, counts), strict=True)
+            ]
         return tables
 
     def _mean(self, task: Task, tables: list[_Table]) -> tuple[Outcome, str]:
@@ -120,19 +122,24 @@ class AsrScorer(Scorer):
             return Outcome(NOT_ATTEMPTED, unranked_because="not attempted"), "not attempted", None
         gains = [table.score.improvement or 0.0 for table in tables]
         samples = [table.gain_samples for table in tables if table.gain_samples is not None]
-        gain, best = max(zip(gains, (table.score for table in tables), strict=True), key=lambda pair: round(pair[0], TIE_DECIMALS))
+        gain, best = max(
+            zip(gains, (table.score for table in tables), strict=True), key=lambda pair: round(pair[0], TIE_DECIMALS)
+        )
         is_paired = all(table.score.language in self._baseline_samples for table in tables)
         luck = best_of_p_value(gains, samples) if is_paired else None
         remark = f"{best.language} ({best.name}) in {best.folder}"
         if best.relative_improvement is not None:
             remark += f", {best.relative_improvement:+z.1%} relative"
-        outcome = Outcome(gain, np.max(samples, axis=0), best.language, p_against_baseline=luck)
+        part = f"{best.folder}/{best.language}"
+        outcome = Outcome(gain, np.max(samples, axis=0), best.language, part, p_against_baseline=luck)
         return outcome, remark, Choice(best.language, best.folder)
 
     def score(self, submission: Submission, diagnose: bool = False) -> Result:
         tables = self._tables(submission.parts, diagnose)
         lacking = lacking_baselines(self._rules, self._reference)
-        figures, outcomes, chosen = [], {}, {}
+        figures = []
+        outcomes: dict[str, Outcome] = {}
+        chosen: dict[str, Choice] = {}
         for task in (*TASKS, SMALL_MODEL_MEAN):
             counted = [table for table in tables if table.score.folder in task.folders]
             if not counted or (task.is_improvement and lacking):
@@ -145,9 +152,8 @@ class AsrScorer(Scorer):
                 chosen |= {task.key: choice} if choice else {}
             else:
                 outcome, remark = self._mean(task, counted)
-            outcomes[task.key] = outcome
-            bounds = None if outcome.samples is None else interval(outcome.samples)
-            figures.append(Figure(task.column, outcome.value, bounds, remark))
+            outcomes |= {task.key: outcome} if task.key else {}
+            figures.append(Figure(task.column, outcome.value, outcome.interval, remark))
         warnings = (*submission.warnings, *self._reference.warnings, *_warnings(tables, lacking))
         breakdown = LanguageBreakdown(chosen, tuple(table.score for table in tables))
         report = Report(self._rules.title, self.signature, tuple(figures), submission.coverage, warnings, breakdown)

@@ -24,7 +24,9 @@ def _nearest_file(rules: Rules, stem: str) -> str:
 
 def _is_result(rules: Rules, name: str) -> bool:
     place = Place.of(name)
-    return bool(Place.of(f"{name}/").folder and not place.suffix) or bool(place.is_table and rules.find_code(place.stem))
+    return bool(Place.of(f"{name}/").folder and not place.suffix) or bool(
+        place.is_table and rules.find_code(place.stem)
+    )
 
 
 def find_tables(rules: Rules, archive: Archive, reference: Reference, findings: Findings) -> dict[str, Member]:
@@ -60,7 +62,9 @@ def find_tables(rules: Rules, archive: Archive, reference: Reference, findings: 
         if code in reference.groups and code not in claims.get(folder, {}):
             findings.add(Problem(name, "it is not a text table", f"save it as tab-separated UTF-8, named {code}.tsv"))
     shape = {
-        "tables": {folder: {c: [m.name for m in found] for c, found in codes.items()} for folder, codes in claims.items()},
+        "tables": {
+            folder: {c: [m.name for m in found] for c, found in codes.items()} for folder, codes in claims.items()
+        },
         "outside": outside,
     }
     for problem in Checker(load_schema(_SCHEMAS / "submission.schema.json")).problems(shape, archive.name):

@@ -12,7 +12,7 @@ from speechboard.core.settings import Settings
 from speechboard.core.texts import Admission, Reference, Submission
 from speechboard.files.archive import Archive
 from speechboard.pages.grid import Grid
-from speechboard.problems import Findings
+from speechboard.problems import Findings, Problem
 
 Files = dict[str, bytes]
 
@@ -102,6 +102,10 @@ class Challenge(ABC):
         return {key: value for key, value in self.settings.values.items() if key not in ("logo", "pages", "terms")}
 
     # Closing it
+
+    def final_gaps(self, reference: Reference) -> list[Problem]:
+        """What the reference lacks to serve a test phase."""
+        return []
 
     @abstractmethod
     def model_rule(self, archive: Archive) -> SizeRule | ParameterRule: ...

@@ -7,7 +7,7 @@ from typing import Any
 
 from speechboard.core.report import Column, Report
 from speechboard.core.texts import Submission
-from speechboard.metrics.bootstrap import Samples
+from speechboard.metrics.bootstrap import Interval, Samples, best_of_interval, interval
 from speechboard.progress import Progress, silent
 
 
@@ -27,8 +27,15 @@ class Outcome:
     value: float
     samples: Samples | None = None  # paired with those of every other system on this reference
     choice: str = ""  # the language that was picked
+    chosen_part: str = ""
     unranked_because: str = ""
     p_against_baseline: float | None = None  # only where a paired test would mislead
+
+    @property
+    def interval(self) -> Interval | None:
+        if self.samples is None:
+            return None
+        return best_of_interval(self.value, self.samples) if self.chosen_part else interval(self.samples)
 
 
 @dataclass(frozen=True)

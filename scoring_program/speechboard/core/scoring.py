@@ -13,6 +13,7 @@ from speechboard.problems import Problem, SetupError, organiser_input, some
 
 SCORES = "scores.json"
 PUBLIC_PAGE = "detailed_results.html"
+LOCAL_NAMES = (SCORES, "report.json", "report.html")
 
 
 def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
@@ -33,15 +34,17 @@ def load_submission(
     return challenge.read_submission(archive, reference, admission or Admission())
 
 
+def load_entry(challenge: Challenge, source: Path | Archive, reference: Reference, phase: str = "") -> Submission:
+    """With the platform's verdict."""
+    is_final = phase == "test" if phase else reference.manifest.is_final
+    return load_submission(challenge, source, reference, Admission(as_entry=True, is_final=is_final))
+
+
 def open_scorer(challenge: Challenge, reference: Reference, surroundings: Surroundings) -> Scorer:
     if not reference.has_text:
         fix = "give a reference with its texts; ids alone are enough only for `check`"
         raise SetupError(Problem(reference.name, "the reference holds ids and no text", fix))
     return challenge.scorer(reference, surroundings)
-
-
-def local_names(challenge: Challenge) -> list[str]:
-    return [SCORES, "report.json", "report.html", *challenge.extra_outputs]
 
 
 def local_files(result: Result) -> Files:

@@ -35,7 +35,9 @@ def _spread_out(text: str, file: str) -> Iterator[tuple[int, Any]]:
         position = _skip_space(text, position + text.startswith(",", position))
     if in_array and text[position:].strip() != "]":
         cause = "the array doesn't end with `]`" if position == len(text) else "more follows the end of the array"
-        raise Refused(Problem(file, cause, "write one whole array, or one object a line", text.count("\n", 0, position) + 1))
+        raise Refused(
+            Problem(file, cause, "write one whole array, or one object a line", text.count("\n", 0, position) + 1)
+        )
 
 
 def _one_a_line(text: str, file: str, findings: Findings) -> Iterator[tuple[int, Any]]:

@@ -1,11 +1,14 @@
 """Writing results so that a full disk, a kill or a second run leaves nothing wrong or half-written."""
 
+import glob
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from speechboard.problems import Problem, SetupError
 
 
 @contextmanager
@@ -51,15 +54,19 @@ def write_file(path: Path, data: bytes) -> None:
 def _remove(folder: Path, names: Iterable[str]) -> None:
     for name in names:
         (folder / name).unlink(missing_ok=True)
-    for leftover in folder.glob(".*.partial"):
-        leftover.unlink(missing_ok=True)
+        for leftover in (folder / name).parent.glob(f".{glob.escape(Path(name).name)}.*.partial"):
+            leftover.unlink(missing_ok=True)
 
 
-def clear(folder: Path | None, names: Iterable[str]) -> None:
+def clear(folder: Path | None, names: Collection[str], sparing: Iterable[Path] = ()) -> None:
     """Called before any work, so that a failed run can't be mistaken for the run before it."""
-    if folder and folder.is_dir():
-        with locked(folder):
-            _remove(folder, names)
+    if not folder or not folder.is_dir():
+        return
+    inputs = {path.resolve() for path in sparing}
+    if clashes := [folder / name for name in names if (folder / name).resolve() in inputs]:
+        raise SetupError(Problem(str(clashes[0]), "a result would overwrite this input", "choose another --output"))
+    with locked(folder):
+        _remove(folder, names)
 
 
 def publish(folder: Path, files: Mapping[str, bytes], stale: Iterable[str] = ()) -> None:

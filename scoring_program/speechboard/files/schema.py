@@ -68,7 +68,7 @@ def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str, str]]:
                 yield path, f"`{key_name((*path, key))}` is missing", fix
     elif keyword == "additionalProperties":
         allowed = [key for key in schema["properties"] if key != "$schema"]
-        for key in [key for key in instance if key not in schema["properties"]][:100]:  # type: ignore[attr-defined]
+        for key in [key for key in instance if key not in schema["properties"]][:100]:  # type: ignore[union-attr]
             guess = nearest(key, allowed, cutoff=0.6)
             fix = f"did you mean `{guess}`?" if guess else f"remove it; the keys here are {', '.join(allowed)}"
             yield (*path, key), f"`{key_name((*path, key))}` is not a known key", fix

@@ -42,3 +42,13 @@ def resampled_rates(counts: Sequence[Sequence[int]], totals: Sequence[int], stra
 def interval(samples: Samples) -> Interval:
     low, high = np.percentile(samples, [2.5, 97.5])
     return float(low), float(high)
+
+
+def best_of_interval(value: float, samples: Samples) -> Interval:
+    """For the best of several scores, picked again in each resample.
+
+    Such resamples run high, and their middle 95% can miss the value itself. Their mirror image about the value
+    (the basic bootstrap) undoes that, and the interval spans both.
+    """
+    low, high = interval(samples)
+    return min(low, 2 * value - high), max(high, 2 * value - low)

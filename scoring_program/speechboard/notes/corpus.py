@@ -44,7 +44,9 @@ def _from_hub(name: str, split: str) -> Path:
         raise Refused(Problem(name, "there is no such file or folder", fix)) from None
     words = {split, *(word for word, meaning in _SPLITS.items() if meaning == split)}
     try:
-        return Path(snapshot_download(name, repo_type="dataset", allow_patterns=[f"*{word}*" for word in sorted(words)]))
+        return Path(
+            snapshot_download(name, repo_type="dataset", allow_patterns=[f"*{word}*" for word in sorted(words)])
+        )
     except Exception as error:  # the client's faults have no common class
         cause = f"it is no local path, and Hugging Face didn't give it ({shorten(' '.join(str(error).split()), 200)})"
         raise Refused(Problem(name, cause, "check the name and your access, or give a local download")) from None
@@ -60,7 +62,9 @@ def _samples(source: Path, split: str, findings: Findings) -> dict[str, Sample]:
         findings.warn(f"No folder or archive is named for a split, so every sample was taken as `{split}`.")
         return by_split[None]
     if split not in splits:
-        others = f"its splits are {some(filter(None, splits))}" if splits else "give the data set's download, or its name"
+        others = (
+            f"its splits are {some(filter(None, splits))}" if splits else "give the data set's download, or its name"
+        )
         raise Refused(Problem(str(source), f"it has no soap.txt of the split `{split}`", others))
     return by_split[split]
 
@@ -85,7 +89,9 @@ def prepare(source: str, split: str, baseline: Path | None) -> Prepared:
     without_note = []
     for key, sample in sorted(samples.items()):
         with findings.gathering():
-            note, transcript = (decode(sample.get(part, b""), f"{key}.{part}") for part in ("soap.txt", "transcript.txt"))
+            note, transcript = (
+                decode(sample.get(part, b""), f"{key}.{part}") for part in ("soap.txt", "transcript.txt")
+            )
             if not note.strip():
                 without_note.append(key.rpartition("/")[2])
                 continue
@@ -111,5 +117,7 @@ def prepare(source: str, split: str, baseline: Path | None) -> Prepared:
         findings.warn("Kept for scoring, but the judge has no transcript for", *untranscribed)
     counts = (len(notes), len(transcripts), len(without_note), len(samples) - len(notes) - len(without_note))
     header = ("Split", "Kept", "With a transcript", "No note", "Repeated")
-    summary = Grid("Notes kept and dropped", header, [(split, *(f"{count:,}" for count in counts))], numeric=(1, 2, 3, 4))
+    summary = Grid(
+        "Notes kept and dropped", header, [(split, *(f"{count:,}" for count in counts))], numeric=(1, 2, 3, 4)
+    )
     return Prepared(files, summary, findings.warnings())

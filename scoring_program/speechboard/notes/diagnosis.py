@@ -21,7 +21,8 @@ _HEADINGS = {
 # A heading opens a line, after any Markdown or numbering, or ends in a colon.
 _SECTIONS = {
     section: re.compile(
-        rf"(?:^[^a-z\n]{{0,12}}(?:(?:{names})\b|{section[0].lower()}\**\s?[:.)–—-])|\b{section.lower()}\**:)", re.MULTILINE
+        rf"(?:^[^a-z\n]{{0,12}}(?:(?:{names})\b|{section[0].lower()}\**\s?[:.)–—-])|\b{section.lower()}\**:)",
+        re.MULTILINE,
     )
     for section, names in _HEADINGS.items()
 }

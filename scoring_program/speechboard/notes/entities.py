@@ -89,7 +89,9 @@ class EntityFinder:
                     found |= result
                     advance(len(result))
             except BrokenExecutor:
-                raise SetupError(Problem(self._model.label, "a worker process was killed", "free some memory")) from None
+                raise SetupError(
+                    Problem(self._model.label, "a worker process was killed", "free some memory")
+                ) from None
         return found
 
     def find_cached(self, notes: Iterable[str], carried: bytes = b"") -> Entities:

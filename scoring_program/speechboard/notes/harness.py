@@ -33,7 +33,9 @@ def _rouge_values(score: NoteScore) -> dict[str, float]:
     }
 
 
-def harness_files(report: Report, scores: Sequence[NoteScore], submission: Submission, split: str, matcher: str) -> Files:
+def harness_files(
+    report: Report, scores: Sequence[NoteScore], submission: Submission, split: str, matcher: str
+) -> Files:
     rouge = list(map(_rouge_values, scores))
     characters = sum(len("".join(note.split())) for note in submission.parts[NOTES].values())
     summary: dict[str, Any] = {

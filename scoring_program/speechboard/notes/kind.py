@@ -61,7 +61,9 @@ class NotesChallenge(Challenge):
             return
         if Path(model).is_dir() or not model.isidentifier():
             find_model(model)
-            findings.warn("The bundle names its entity model by a path, so the workers' image must hold it at that path.")
+            findings.warn(
+                "The bundle names its entity model by a path, so the workers' image must hold it at that path."
+            )
         elif is_live and not is_installed(model):
             how = f" To spare the workers that time: {INSTALL_COMMAND}" if model == OFFICIAL_MODEL else ""
             findings.warn(f"{model} is not installed here, so each run will find the references' entities anew.{how}")

@@ -22,7 +22,7 @@ INSTALL_COMMAND = (
     "pip install --no-deps https://s3-us-west-2.amazonaws.com/ai2-s2-scispacy/releases/"
     f"v{OFFICIAL_VERSION}/{OFFICIAL_MODEL}-{OFFICIAL_VERSION}.tar.gz"
 )
-_INSTALL_EXTRA = "install the extra `notes`: pip install '.[notes]' in the project, or the kit's requirements.txt"
+_INSTALL_EXTRA = "install the extra `notes`: pip install '.[notes]' in the project, or as the kit's README says"
 _NEEDED = {"tok2vec", "parser", "senter", "sentencizer", "ner"}  # no entity crosses a sentence start
 _ANNOTATORS = {"tagger", "morphologizer", "attribute_ruler", "lemmatizer"}
 _ANNOTATIONS = {"POS", "TAG", "LEMMA", "MORPH", "DEP"}
@@ -70,7 +70,9 @@ def find_model(name: str) -> Model:
     if not folder and name == OFFICIAL_MODEL:
         problems.append(Problem(name, "the official entity model is not installed", INSTALL_COMMAND))
     elif not folder:
-        problems.append(Problem(name, "there is no such spaCy model", "give an installed model's name, its folder, or none"))
+        problems.append(
+            Problem(name, "there is no such spaCy model", "give an installed model's name, its folder, or none")
+        )
     if problems or not folder:
         raise SetupError(*problems)
     try:
@@ -80,7 +82,9 @@ def find_model(name: str) -> Model:
         raise SetupError(Problem(name, "the model's meta.json is missing or damaged", "install it again")) from None
     model = Model(folder, label, importlib.metadata.version("spacy"), _files_hash(folder))
     if name == OFFICIAL_MODEL and not model.is_official:
-        raise SetupError(Problem(name, f"{label} is installed, and the official version is {OFFICIAL_VERSION}", INSTALL_COMMAND))
+        raise SetupError(
+            Problem(name, f"{label} is installed, and the official version is {OFFICIAL_VERSION}", INSTALL_COMMAND)
+        )
     return model
 
 
@@ -103,7 +107,9 @@ def _unneeded(pipeline: "Language") -> list[str]:
             if any(str(key).upper() not in _ANNOTATIONS for rule in rules for key in rule["attrs"]):
                 return []
         elif factory in _NEEDED:
-            features = [value for path, value in _leaves(pipeline.get_pipe_config(name), name) if path.endswith("attrs")]
+            features = [
+                value for path, value in _leaves(pipeline.get_pipe_config(name), name) if path.endswith("attrs")
+            ]
             if any(str(each).upper() in _ANNOTATIONS for listed in features for each in listed or ()):
                 return []
     return [name for name, factory in factories.items() if factory in _ANNOTATORS]
@@ -128,7 +134,9 @@ def load_pipeline(folder: Path) -> "Language":
         cause = f"spaCy can't load it ({shorten(' '.join(str(error).split()), 300)})"
         raise SetupError(Problem(str(folder), cause, f"{_INSTALL_EXTRA}, and install the model again")) from None
     if not any("doc.ents" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
-        raise SetupError(Problem(str(folder), "the model has no component that finds entities", "give another, or none"))
+        raise SetupError(
+            Problem(str(folder), "the model has no component that finds entities", "give another, or none")
+        )
     pipeline.select_pipes(disable=_unneeded(pipeline))
     pipeline.max_length = 10**9  # the challenge's limits apply instead
     return pipeline

@@ -50,7 +50,9 @@ def find_sources(members: Sequence[Member], key: str, known: KnownNames | None, 
     maybe = [m for m in members if m.base_name.endswith(_JSON_SUFFIXES) and m.base_name not in _BYSTANDERS]
     maybe = [member for member in maybe if not member.base_name.endswith(".schema.json")]
     if not files and not by_id:
-        files = [member for member in maybe if not member.base_name.endswith(".json")] or ([] if texts and not known else maybe)
+        files = [member for member in maybe if not member.base_name.endswith(".json")] or (
+            [] if texts and not known else maybe
+        )
     if len(files) > 1 or (files and by_id):
         candidates = some([*(member.name for member in files), *sorted(by_id)[:1]])
         raise Refused(Problem(candidates, f"more than one file could hold the {key} texts", "keep one"))

@@ -53,7 +53,9 @@ def read_reference(archive: Archive) -> Reference:
     notes = _read_own(_with_role(archive, REFERENCES), SUMMARY, archive.name)
     blank = [name for name, note in notes.items() if not note.strip()]
     if 0 < len(blank) < len(notes):
-        raise Refused(Problem(archive.name, f"some reference notes have no text: {some(blank)}", "fill them in, or remove them"))
+        raise Refused(
+            Problem(archive.name, f"some reference notes have no text: {some(blank)}", "fill them in, or remove them")
+        )
     findings = Findings()
     baseline = {} if archive.is_single_file else read_baseline(_with_role(archive, BASELINE), notes, findings)
     return Reference(

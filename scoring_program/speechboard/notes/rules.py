@@ -67,15 +67,24 @@ def _entry_faults(rules: Rules, declaration: Mapping[str, Any]) -> Iterator[tupl
         cause = f"it declares the track `{shorten(declaration['track'])}`, and this is the {rules.track} track"
         yield cause, "upload to that track's competition, or correct `track`"
     if (total := declared_parameters(declaration)) > rules.max_parameters:
-        yield f"its {total:,} parameters break the {rules.track} track's parameter cap of {rules.max_parameters:,}", correct
+        yield (
+            f"its {total:,} parameters break the {rules.track} track's parameter cap of {rules.max_parameters:,}",
+            correct,
+        )
     if declaration["tool_use"] and not rules.allows_tools:
         yield f"the {rules.track} track allows no tool use, agents or retrieval", correct
     if len(declaration["models"]) > 1 and not rules.allows_tools:
-        yield f"the {rules.track} track allows one model only", "list an encoder that is built into the model as part of it"
+        yield (
+            f"the {rules.track} track allows one model only",
+            "list an encoder that is built into the model as part of it",
+        )
     if closed := [model["name"] for model in declaration["models"] if not model["open_weights"]]:
         yield f"every model must have open weights, and these don't: {some(closed)}", correct
     if not declaration["attestation"]:
-        yield "`attestation` must be true: it confirms the rules on transcripts, test labels and independent files", correct
+        yield (
+            "`attestation` must be true: it confirms the rules on transcripts, test labels and independent files",
+            correct,
+        )
 
 
 def broken_rules(rules: Rules, declaration: Mapping[str, Any], as_entry: bool) -> list[Problem]:
@@ -85,4 +94,6 @@ def broken_rules(rules: Rules, declaration: Mapping[str, Any], as_entry: bool) -
     if not is_cascade(declaration):
         return [Problem(DECLARATION, cause, fix) for cause, fix in _entry_faults(rules, declaration)]
     cause = "a cascade can't enter: the rules allow no transcript between components"
-    return [Problem(DECLARATION, cause, "enter an end-to-end system; `score` rates a cascade at home")] if as_entry else []
+    return (
+        [Problem(DECLARATION, cause, "enter an end-to-end system; `score` rates a cascade at home")] if as_entry else []
+    )

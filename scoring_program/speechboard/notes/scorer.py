@@ -21,7 +21,8 @@ from speechboard.notes.rules import COLUMNS, NO_MODEL, NOTES, OFFICIAL_MODEL, Ru
 
 def unofficial_notice(model: str) -> str:
     source = "MeSH keywords only" if model == NO_MODEL else f"the model {model}"
-    return f"These concept scores are not official: they use {source}, and the challenge uses {OFFICIAL_MODEL} {OFFICIAL_VERSION}."
+    official = f"{OFFICIAL_MODEL} {OFFICIAL_VERSION}"
+    return f"These concept scores are not official: they use {source}, and the challenge uses {official}."
 
 
 def _concept_sets(notes: Iterable[str], entities: Entities | None) -> list[frozenset[Concept]]:
@@ -52,8 +53,16 @@ class NotesScorer(Scorer):
         notes = [texts.get(name, "") for name in self._notes]
         found = _concept_sets(notes, self._finder.find(notes, "Submitted notes") if self._finder else None)
         return [
-            NoteScore(name, wanted, own, {"concept": concept_overlap(wanted, own), **rouge(reference, note)}, len(note.split()))
-            for (name, reference), note, wanted, own in zip(self._notes.items(), notes, self._concepts, found, strict=True)
+            NoteScore(
+                name,
+                wanted,
+                own,
+                {"concept": concept_overlap(wanted, own), **rouge(reference, note)},
+                len(note.split()),
+            )
+            for (name, reference), note, wanted, own in zip(
+                self._notes.items(), notes, self._concepts, found, strict=True
+            )
         ]
 
     def score(self, submission: Submission, diagnose: bool = False) -> Result:
@@ -77,9 +86,13 @@ class NotesScorer(Scorer):
         if diagnose:
             found = diagnosis.diagnose(scores, [texts.get(name, "") for name in self._notes])
             files = harness_files(report, scores, submission, self._reference.manifest.split, self._matcher)
-            diagnostics = Diagnostics("notes/templates/diagnostics.html", found, {"absent_sections": found.absent_sections}, files)
+            diagnostics = Diagnostics(
+                "notes/templates/diagnostics.html", found, {"absent_sections": found.absent_sections}, files
+            )
         primary = COLUMNS[0]
-        outcome = Outcome(figures[0].value, samples[primary], unranked_because="" if submission.coverage else "not attempted")
+        outcome = Outcome(
+            figures[0].value, samples[primary], unranked_because="" if submission.coverage else "not attempted"
+        )
         merits = {NOTES: dict(zip(self._notes, values[primary], strict=True))}
         return Result(report, {self._rules.track: outcome}, lambda: merits, diagnostics)
 

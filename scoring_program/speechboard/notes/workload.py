@@ -28,7 +28,9 @@ def _run_cost(text: str) -> int:
 
 
 def token_estimate(text: str) -> int:
-    runs_of_signs = text.count("**") + text.count("##") + text.count("__")  # spaCy cuts these up, unlike a rule of dashes
+    runs_of_signs = (
+        text.count("**") + text.count("##") + text.count("__")
+    )  # spaCy cuts these up, unlike a rule of dashes
     return _TOKEN.subn("", text)[1] + 2 * runs_of_signs
 
 

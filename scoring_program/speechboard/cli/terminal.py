@@ -1,0 +1,83 @@
+"""Results on stdout; messages and progress on stderr. No text is ever read as markup."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from speechboard.pages.grid import Grid
+from speechboard.problems import printable
+from speechboard.progress import Advance
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_PIPE_WIDTH = 250  # a pipe gets whole rows
+_REFRESH_SECONDS = 0.1
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+
+
+def heading(text: str) -> None:
+    _console().print(printable(text), style="bold", soft_wrap=True)
+
+
+def say(text: str) -> None:
+    for line in text.expandtabs().splitlines():
+        print(printable(line))
+
+
+def tell(text: str) -> None:
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        tell(f"Warning: {warning}")
+
+
+def show_grid(grid: Grid) -> None:
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(grid.header):
+        is_numeric = index in grid.numeric
+        widest = max((len(row[index]) for row in grid.rows), default=0) if is_numeric else None
+        table.add_column(printable(name), justify="right" if is_numeric else "left", overflow="fold", min_width=widest)
+    for row in grid.rows:
+        table.add_row(*map(printable, row))
+    if grid.title:
+        heading(grid.title)
+    _console().print(table)
+    print()
+
+
+@contextmanager
+def progress_bar(label: str, total: int) -> Iterator[Advance]:
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    # No refreshing thread, which would not survive the fork of a worker process.
+    with Progress(*columns, console=Console(stderr=True), auto_refresh=False, transient=True) as bar:
+        task, shown_at = bar.add_task(label, total=total), 0.0
+
+        def advance(steps: int) -> None:
+            nonlocal shown_at
+            bar.advance(task, steps)
+            if time.monotonic() - shown_at > _REFRESH_SECONDS:
+                bar.refresh()
+                shown_at = time.monotonic()
+
+        advance(0)
+        yield advance

@@ -1,0 +1,1 @@
+"""The bundle, the two programs inside it, and its rehearsal."""

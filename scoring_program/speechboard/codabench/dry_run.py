@@ -1,0 +1,126 @@
+"""`dry-run`: one upload's way through a worker."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from speechboard.codabench.engines import OUTPUT, PROGRAM, Engine, Log, Mounts, open_engine
+from speechboard.codabench.programs import PROGRAM_FILES
+from speechboard.codabench.unpacking import PhasePlan, program_command, read_plan, unpack
+from speechboard.core.challenge import Files
+from speechboard.core.manifest import read_manifest
+from speechboard.core.scoring import PUBLIC_PAGE, SCORES
+from speechboard.files.archive import WORKER_FILE, open_own
+from speechboard.problems import Failure, Problem, SetupError, shorten
+
+_LARGEST_SCORE = 1e10
+
+Show = Callable[[str, str], None]  # a heading, and the text under it
+
+
+class RehearsalFailed(Failure):
+    status = 1
+    headline = "The upload would get no place on the leaderboard"
+
+
+def score_faults(output: Path, plan: PhasePlan, is_sealed: bool) -> Iterator[Problem]:
+    """What the platform would take without a word, leaving a wrong leaderboard or none."""
+    fix = "build the bundle again with `speechboard bundle`, and leave its programs and columns as they are"
+    if (output / WORKER_FILE).exists():
+        yield Problem(WORKER_FILE, "the scoring program wrote this file, which is the worker's own", fix)
+    try:
+        scores = json.loads((output / SCORES).read_bytes())
+    except (OSError, ValueError):
+        scores = None
+    if not isinstance(scores, dict) or not scores:
+        yield Problem(SCORES, "it is missing, or is not a JSON object with scores", fix)
+        return
+    for key, value in scores.items():
+        if type(value) not in (int, float) or not abs(value) < _LARGEST_SCORE:
+            yield Problem(SCORES, f"`{shorten(key)}` is not a finite number below 1e10", fix)
+        if key not in plan.columns:
+            yield Problem(SCORES, f"`{shorten(key)}` has no column on the leaderboard", fix)
+    if not is_sealed and plan.columns[0] not in scores:
+        yield Problem(SCORES, f"the primary score `{plan.columns[0]}` is missing in a live phase", fix)
+
+
+@dataclass(frozen=True)
+class _Worker:
+    plan: PhasePlan
+    engine: Engine
+    folder: Path
+    show: Show
+
+    def _new(self, name: str) -> Path:
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name
+
+    def _step(self, name: str, program: Path, output: Path, mounts: Mounts) -> Log:
+        mounts = {PROGRAM: program, OUTPUT: output, "/app/data": self._new("data"), **mounts}
+        started = time.monotonic()
+        log = self.engine.run(program_command(program), mounts, self.plan.seconds)
+        audience = "hidden from the team by hide_output" if self.plan.hides_output else "the team sees this"
+        ending = "out of time" if log.status is None else f"status {log.status}"
+        self.show(f"{name}: {ending} after {time.monotonic() - started:.1f} s", "")
+        for stream, text in (("stdout", log.stdout), ("stderr", log.stderr)):
+            if text:
+                self.show(f"{name}, {stream} [{audience}]", text)
+        if log.status is None:
+            cause = f"it passed the time limit of {self.plan.seconds} s"
+            raise RehearsalFailed(Problem(name, cause, "raise limits.seconds, on a queue that allows it"))
+        return log
+
+    def ingest(self, upload: Path) -> Path:
+        output = self._new("ingested")
+        if self.plan.ingestion_program:
+            self._step("Ingestion", self.plan.ingestion_program, output, {"/app/ingested_program": upload})
+        if not any((upload / name).exists() for name in PROGRAM_FILES):
+            shutil.copytree(upload, output, symlinks=True, dirs_exist_ok=True)
+        elif program_command(upload) and self.engine.is_isolated:
+            self._step("The upload's own command", upload, output, {})
+        elif program_command(upload):
+            self.show("The upload's own command: not run", "A worker would run it. The local engine never does.")
+        if (output / WORKER_FILE).exists():
+            raise RehearsalFailed(Problem(WORKER_FILE, "the worker needs this name for its own file", "remove it"))
+        (output / WORKER_FILE).write_text("exitCode: null\n")
+        return output
+
+    def score(self, ingested: Path) -> Path:
+        given, output = self._new("input"), self._new("scored")
+        is_sealed = read_manifest(open_own(self.plan.reference_data)).sealed
+        self.plan.reference_data.rename(given / "ref")
+        ingested.rename(given / "res")
+        mounts = {"/app/input": given, "/app/shared": self._new("shared")}
+        log = self._step("Scoring", self.plan.scoring_program, output, mounts)
+        if log.status != 0:
+            failure = SetupError if log.status == SetupError.status else RehearsalFailed
+            reasons = [line.strip() for line in log.stderr.splitlines() if ". Fix: " in line]
+            cause = f"it ended with status {log.status}" + (
+                f" ({reasons[0].partition('. Fix: ')[0]})" if reasons else ""
+            )
+            raise failure(Problem("The scoring program", cause, "see its stderr above"))
+        if faults := list(score_faults(output, self.plan, is_sealed)):
+            raise RehearsalFailed(*faults)
+        return output
+
+
+def dry_run(bundle: Path, submission: Path, phase: str | None, engine: str, image: str | None, show: Show) -> Files:
+    """Gives the scoring program's output."""
+    with TemporaryDirectory(prefix="speechboard-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        plan = read_plan(bundle, phase, folder)
+        worker = _Worker(plan, open_engine(engine, image or plan.image), folder, show)
+        show(
+            plan.title, f"Phase: {plan.name}\nEngine: {worker.engine.description}\nTime limit: {plan.seconds} s a step"
+        )
+        output = worker.score(worker.ingest(unpack(submission, folder / "upload")))
+        files = {member.name: member.read() for member in open_own(output, follow_links=False).members}
+    show("Leaderboard row [public]", files[SCORES].decode())
+    if PUBLIC_PAGE in files:
+        hidden = "; hide_output hides the link to it, so treat it as public all the same" * plan.hides_output
+        show(f"{PUBLIC_PAGE} [public{hidden}]", f"{len(files[PUBLIC_PAGE]):,} bytes; --output keeps it")
+    return {SCORES: files[SCORES]} | files

@@ -1,0 +1,32 @@
+"""A phase's starting kit. It is built from the ids alone."""
+
+from collections.abc import Mapping
+
+from speechboard.codabench.programs import IDS
+from speechboard.codabench.shipping import package_files, shipped
+from speechboard.codabench.site import filled
+from speechboard.codabench.stages import Stage
+from speechboard.core.challenge import Challenge, Files
+from speechboard.core.settings import challenge_schema
+from speechboard.files.archive import under
+from speechboard.files.text import json_bytes
+
+_README = "README.md"
+_KIND_FILES = (_README, "baseline/transcribe.py", "baseline/requirements.txt")
+
+
+def kit_files(challenge: Challenge, stage: Stage, values: Mapping[str, str]) -> Files:
+    ids = stage.reference.ids_only()
+    files = shipped("starting_kit", "kit.py", "requirements.txt")
+    files |= shipped(f"starting_kit/{challenge.folder.name}", *_KIND_FILES)
+    schemas = {path.name: path.read_bytes() for path in (challenge.folder / "schemas").glob("*.schema.json")}
+    schemas["challenge.schema.json"] = json_bytes(challenge_schema(challenge.folder))
+    return {
+        **files,
+        _README: filled(files[_README].decode(), _README, {**values, "phase": stage.phase.name}),
+        **package_files(),
+        **under(IDS, stage.id_files(challenge)),
+        **under("templates", challenge.submission_files(ids, filled=False)),
+        **under("example", challenge.submission_files(ids, filled=True)),
+        **under("schemas", schemas),
+    }

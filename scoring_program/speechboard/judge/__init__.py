@@ -1,0 +1,1 @@
+"""A language model's review of clinical notes against their transcripts."""

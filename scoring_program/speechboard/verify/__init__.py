@@ -1,0 +1,1 @@
+"""Checking a winner: its model, and a rerun of its system."""
