@@ -1,0 +1,142 @@
+"""Small challenges, files and command runs for the tests."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from speechboard.cli.app import main
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the outside test data is not beside the checkout")
+STAND_IN = os.environ.get("SPEECHBOARD_TEST_MODEL")
+needs_stand_in = pytest.mark.skipif(not STAND_IN, reason="SPEECHBOARD_TEST_MODEL doesn't name a real spaCy model")
+
+GENERAL, SMALL, UNSEEN = "multilingual-general", "small-model", "unseen-langs"
+LIGHT = "betrac-lightweight"
+NO_NER = ("--ner-model", "none")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def scores(self):
+        return self.report["scores"]
+
+    def ok(self):
+        assert self.status == 0, self.out + self.err
+        return self
+
+    def fails(self, status, *words):
+        assert self.status == status, self.out + self.err
+        assert "Traceback" not in self.err
+        for word in words:
+            assert word in self.err
+        return self
+
+    def refused(self, *words):
+        assert not self.out
+        return self.fails(1, "Fix:", *words)
+
+
+def cli(*arguments):
+    out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        main([str(argument) for argument in arguments])
+    return Run(ended.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+def python(*arguments, **options):
+    done = subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+def as_bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def write(folder, files):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(as_bytes(content))
+    return folder
+
+
+def zipped(path, files):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def unzipped(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def read_json(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def clip(code, number):
+    return f"spontaneous-speech-{code}-{number}.mp3"
+
+
+def table(code, texts, first=1):
+    return "audio_file\tsentence\n" + "".join(f"{clip(code, n)}\t{text}\n" for n, text in enumerate(texts, first))
+
+
+def baselines(**rates):
+    return "language\twer\n" + "".join(f"{code}\t{rate}\n" for code, rate in rates.items())
+
+
+def jsonl(texts, key="summary"):
+    return "".join(json.dumps({"id": name, key: text}) + "\n" for name, text in texts.items())
+
+
+def declaration(**changes):
+    model = {"name": "m", "parameters": changes.pop("parameters", 5_000_000_000), "open_weights": True}
+    values = {"track": "lightweight", "pipeline": "end-to-end", "tool_use": False, "attestation": True}
+    return json.dumps(values | {"models": [model]} | changes)
+
+
+SMALL_EDITION = """\
+kind: asr
+title: A small edition
+image: example/asr:1
+prizes: {task1: USD 100, task3: USD 50}
+phases:
+  dev: {start: 2030-01-01, end: 2030-01-31}
+  test: {start: 2030-02-01, end: 2030-02-10}
+languages:
+  aln: {name: Gheg Albanian, group: seen}
+  bew: {name: Betawi, group: seen}
+  ush: {name: Ushojo, group: unseen}
+"""

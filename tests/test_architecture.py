@@ -1,0 +1,53 @@
+import ast
+import tomllib
+
+from speechboard import PACKAGE_FOLDER
+from support import ROOT, python
+
+# Each may import from the lines above its own.
+LAYERS = [
+    {"problems", "progress"},
+    {"metrics", "files"},
+    {"pages"},
+    {"core"},
+    {"asr", "notes", "codabench", "verify"},
+    {"standings"},
+    {"judge"},
+    {"cli"},
+    {"__main__"},
+]
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level
+            yield node.module.split(".")
+
+
+def test_imports_flow_one_way():
+    depth = {name: index for index, layer in enumerate(LAYERS) for name in layer}
+    for path in PACKAGE_FOLDER.rglob("*.py"):
+        own = path.relative_to(PACKAGE_FOLDER).parts[0].removesuffix(".py")
+        for top, *inner in imports(path):
+            if top == "speechboard" and inner and inner[0] != own:
+                assert depth[inner[0]] < depth[own] and own != "metrics", f"{path} imports {inner[0]}"
+            assert top not in ("rich", "typer") or own == "cli", path
+            assert top not in ("pathlib", "os", "io", "sys") or own != "metrics", path
+
+
+def test_help_loads_nothing_heavy():
+    run = python("-X", "importtime", "-m", "speechboard", "--help").ok()
+    assert "dry-run" in run.out and "typer" in run.err
+    assert not any(name in run.err for name in ("numpy", "pandas", "spacy"))
+
+
+def test_the_kit_and_the_image_have_what_the_package_needs():
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert sorted((ROOT / "starting_kit/requirements.txt").read_text().split()) == sorted(needed)
+    for file in ("asr.txt", "notes.txt"):
+        pinned = {line.partition("==")[0].lower() for line in (ROOT / "requirements" / file).read_text().splitlines()}
+        assert {name.partition(">")[0] for name in needed} - {"rich", "typer"} <= pinned
+        assert not any("sci" in name for name in pinned)

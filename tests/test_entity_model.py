@@ -1,0 +1,135 @@
+import importlib.util
+import os
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from speechboard.core.result import Surroundings
+from speechboard.notes import entities
+from speechboard.notes.entities import EntityFinder, note_key
+from speechboard.notes.ner_model import find_model, load_pipeline
+from support import LIGHT, SHARED, STAND_IN, cli, jsonl, needs_shared, needs_stand_in, python, read_lines, unzipped
+
+spacy = pytest.importorskip("spacy", reason="the extra `notes` is not installed")
+UPLOAD = {"notes.jsonl": jsonl({"1": "COUGH. Start Aspirin."})}
+REFERENCE = {"1": "Cough. Start ibuprofen."}
+
+
+def saved_ruler(folder, words, name="ruler", version="1.0"):
+    pipeline = spacy.blank("en")
+    pipeline.add_pipe("entity_ruler").add_patterns([{"label": "ENTITY", "pattern": word} for word in words])
+    pipeline.meta |= {"name": name, "version": version}
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    pipeline.to_disk(folder)
+    load_pipeline.cache_clear()
+    return ("--ner-model", folder)
+
+
+@pytest.fixture
+def ruler(tmp_path):
+    return saved_ruler(tmp_path / "model", ["cough", "aspirin", "ibuprofen"])
+
+
+@pytest.mark.skipif(bool(importlib.util.find_spec("en_core_sci_md")), reason="the official model is installed")
+def test_without_the_official_model_nothing_is_scored(score_notes, tmp_path):
+    run = score_notes(UPLOAD, REFERENCE, "--output", tmp_path / "out", model=())
+    run.fails(2, "pip install --no-deps https://", "en_core_sci_md-0.5.4.tar.gz")
+    assert not run.out and not (tmp_path / "out").exists()
+
+
+def test_keywords_and_entities_never_merge(score_notes, ruler):
+    report = score_notes(UPLOAD, REFERENCE, model=ruler).report
+    assert report["scores"]["concept_f1"] == approx(2 / 3, abs=1e-5)
+    assert "not official" in report["signature"]
+
+
+@pytest.mark.parametrize("version", ["0.5.4", "0.5.3"])
+def test_the_official_model_is_found_by_name_and_version(score_notes, tmp_path, monkeypatch, version):
+    package = tmp_path / "site/en_core_sci_md"
+    saved_ruler(package / f"en_core_sci_md-{version}", ["cough"], "core_sci_md", version)
+    (package / "__init__.py").touch()
+    monkeypatch.syspath_prepend(package.parent)
+    run = score_notes(UPLOAD, REFERENCE, model=())
+    if version == "0.5.4":
+        assert run.report["official"] and "not official" not in run.out
+    else:
+        run.fails(2, "0.5.3 is installed")
+
+
+def test_a_model_with_the_official_ones_defect_loads(score_notes, tmp_path):
+    embed = {"@architectures": "spacy.MultiHashEmbed.v2", "width": 16, "attrs": ["NORM"], "rows": [50]}
+    encode = {"@architectures": "spacy.MaxoutWindowEncoder.v2", "width": 16, "depth": 1, "window_size": 1}
+    tok2vec = {
+        "@architectures": "spacy.Tok2Vec.v2",
+        "embed": embed | {"include_static_vectors": True},
+        "encode": encode | {"maxout_pieces": 2},
+    }
+    pipeline = spacy.blank("en")
+    pipeline.vocab.set_vector("cough", spacy.util.numpy.ones(4, "f"))
+    pipeline.add_pipe("tok2vec", config={"model": tok2vec})
+    pipeline.add_pipe("ner", config={"model": {"tok2vec": tok2vec}}).add_label("ENTITY")
+    pipeline.initialize()
+    pipeline.to_disk(tmp_path / "model")
+    config = tmp_path / "model/config.cfg"
+    defective = config.read_text().replace("include_static_vectors = true", 'include_static_vectors = "True"')
+    assert defective.count('"True"') == 2
+    config.write_text(defective)
+    with pytest.raises(Exception, match="include_static_vectors"):
+        spacy.load(config.parent)
+    assert score_notes(UPLOAD, REFERENCE, model=("--ner-model", config.parent)).scores["concept_f1"] > 0
+    assert config.read_text() == defective
+
+
+def test_a_wrong_model_is_a_set_up_error(score_notes, tmp_path):
+    spacy.blank("en").to_disk(tmp_path / "blank")
+    score_notes(UPLOAD, REFERENCE, model=("--ner-model", tmp_path / "blank")).fails(2, "finds entities")
+    score_notes(UPLOAD, REFERENCE, model=("--ner-model", "no_such_model")).fails(2, "no such spaCy model")
+
+
+def test_the_cache_saves_work_and_never_changes_a_score(score_notes, ruler, tmp_path, monkeypatch):
+    seen, real = [], entities._entities_of
+    monkeypatch.setattr(entities, "_entities_of", lambda folder, batch: seen.extend(batch) or real(folder, batch))
+    first, second = (score_notes(UPLOAD, REFERENCE, model=ruler).scores for _ in range(2))
+    assert first == second
+    assert seen.count("cough. start ibuprofen.") == 1
+
+    (entry,) = Path(os.environ["SPEECHBOARD_CACHE"]).iterdir()
+    whole = entry.read_bytes()
+    for damaged in (whole[:-9], whole.replace(b"ibuprofen", b"aspirin"), b"[]"):
+        entry.write_bytes(damaged)
+        assert score_notes(UPLOAD, REFERENCE, model=ruler).scores == first
+
+    retrained = saved_ruler(tmp_path / "model", ["cough"])
+    assert score_notes(UPLOAD, REFERENCE, model=retrained).scores["concept_f1"] == approx(1, abs=1e-5)
+
+
+def test_only_a_live_phase_carries_entities(examples, ruler, tmp_path):
+    cli("bundle", LIGHT, "--output", tmp_path / "b.zip", *ruler).ok()
+    assert [name for name in unzipped(tmp_path / "b.zip") if "cache" in name and not name.endswith(".py")] == [
+        "reference_data/dev/entities.cache"
+    ]
+    dev = examples[LIGHT] / "dev"
+    cli("dry-run", tmp_path / "b.zip", dev / "submission", "--engine", "local", "--output", tmp_path / "worker").ok()
+    cli(
+        "score", LIGHT, dev / "submission", "--reference", dev / "reference", "--output", tmp_path / "home", *ruler
+    ).ok()
+    assert (tmp_path / "worker/scores.json").read_bytes() == (tmp_path / "home/scores.json").read_bytes()
+
+
+@needs_shared
+@needs_stand_in
+def test_entities_equal_those_of_the_whole_pipeline_a_note_at_a_time():
+    names = ("references", "gpt4", "biobart")
+    notes = [row["summary"] for name in names for row in read_lines(SHARED / f"aci-bench/{name}.jsonl")]
+    model = find_model(STAND_IN)
+    found = EntityFinder(model, Surroundings()).find(notes, "")
+    whole = spacy.load(model.folder)
+    assert set(load_pipeline(model.folder).pipe_names) == {"tok2vec", "parser", "ner"} < set(whole.pipe_names)
+    for note in notes:
+        assert set(found[note_key(note)]) == {entity.text.lower() for entity in whole(note.lower().strip()).ents}
+
+
+def test_asr_never_imports_spacy_or_pandas():
+    imported = python("-X", "importtime", "-m", "speechboard", "demo").ok().err
+    assert "numpy" in imported and "spacy" not in imported and "pandas" not in imported

@@ -1,0 +1,84 @@
+"""Every page, in a real browser."""
+
+import shutil
+
+import pytest
+
+from support import GENERAL, LIGHT, NO_NER, UNSEEN, cli, files_in, jsonl, table, write
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
+QUIET = "gpu quic background-networking component-update sync"
+MARKUP = "<img/src=x/onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET.split())]
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    def visit(path):
+        """On a phone's screen, with everything unfolded."""
+        page, requests = browser.new_page(viewport={"width": 360, "height": 740}), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert requests == [path.as_uri()]
+        assert page.locator("script, img, iframe, a").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        return page
+
+    return visit
+
+
+@pytest.mark.parametrize("name", ["asr", LIGHT])
+def test_the_public_page_has_scores_and_charts_and_no_reference(visit, examples, tmp_path, name):
+    cli("bundle", name, "--unseal", "--output", tmp_path / "b.zip", *NO_NER * (name != "asr")).ok()
+    upload = examples[name] / "test/submission"
+    cli("dry-run", tmp_path / "b.zip", upload, "--phase", "test", "--engine", "local", "--output", tmp_path).ok()
+    page = visit(tmp_path / "detailed_results.html")
+    assert page.locator("svg[role=img]").count() == (26 if name == "asr" else 7)
+    assert "Coverage" in page.inner_text("body") and "Where to improve" not in page.inner_text("body")
+
+
+def test_alignments_stay_text_and_run_the_right_way(visit, score_asr, tmp_path):
+    reference = {"aln.tsv": table("aln", ["ba ko ti"]), "ush.tsv": table("ush", ["یک دو سه"])}
+    upload = {f"{GENERAL}/aln.tsv": table("aln", [f"ba {MARKUP} ti {'o' * 500}"]), f"{GENERAL}/{MARKUP[:4]}.tsv": ""}
+    score_asr(upload | {f"{UNSEEN}/ush.tsv": table("ush", ["ok دو چار"])}, reference, "--output", tmp_path / "out").ok()
+    page = visit(tmp_path / "out/report.html")
+    assert MARKUP in page.inner_text("body") and "character error rate" in page.inner_text("body")
+    first, last = (each.bounding_box() for each in page.locator(".alignment[dir=rtl] del").all())
+    assert first["x"] > last["x"]
+
+
+def test_the_notes_report_names_concepts_and_sections(visit, score_notes, tmp_path):
+    score_notes({"s.jsonl": jsonl({"7": "Plan: treat the rash"})}, None, "--output", tmp_path / "out").ok()
+    text = visit(tmp_path / "out/report.html").inner_text("body")
+    assert all(words in text for words in ("cough (MeSH)", "rash (MeSH)", "Subjective: 2", "Plan: 1"))
+
+
+def test_standings_review_and_domains(visit, examples, server, tmp_path):
+    test, team = examples[LIGHT] / "test", "<img src=x>"
+    notes = files_in(test / "submission")["summaries.jsonl"].replace(b"Likely", MARKUP.encode())
+    uploads = write(tmp_path / "all", {f"{team}.jsonl": notes})
+    cli("rank", LIGHT, uploads, "--reference", test / "reference", "--output", tmp_path / "out", *NO_NER).ok()
+    flags = (
+        "--transcripts",
+        test / "reference",
+        "--base-url",
+        server.url,
+        "--model",
+        "m",
+        "--output",
+        tmp_path / "out",
+    )
+    cli("judge", LIGHT, tmp_path / "out", *flags).ok()
+    cli("domains", f"A={tmp_path / 'out'}", f"B={tmp_path / 'out'}", "--output", tmp_path / "out").ok()
+    pages = {
+        name: visit(tmp_path / f"out/{name}.html").inner_text("body") for name in ("standings", "judge", "domains")
+    }
+    assert all(team in text for text in pages.values()) and MARKUP in pages["judge"]

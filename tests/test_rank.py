@@ -1,0 +1,272 @@
+import csv
+import random
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from speechboard.asr.scorer import AsrScorer
+from speechboard.core.catalogue import open_challenge
+from speechboard.core.manifest import Manifest
+from speechboard.core.texts import Reference, Submission
+from speechboard.files.archive import zip_bytes
+from speechboard.metrics.bootstrap import resampled_means
+from speechboard.metrics.significance import paired_p_value
+from support import (
+    GENERAL,
+    LIGHT,
+    NO_NER,
+    SMALL,
+    UNSEEN,
+    as_bytes,
+    baselines,
+    cli,
+    declaration,
+    files_in,
+    jsonl,
+    read_json,
+    table,
+    write,
+    zipped,
+)
+
+TEN = list("abcdefghij")
+CONCEPTS = ["cough", "fever", "rash", "nausea", "asthma", "stroke", "insulin"]
+
+
+def packed(files):
+    return zip_bytes({name: as_bytes(content) for name, content in files.items()})
+
+
+def transcribed(code, errors):
+    return table(code, [" ".join(["x"] * errors + TEN[errors:])] * 4)
+
+
+def entry(errors, folder=GENERAL, codes=("aln", "bew")):
+    return {f"{folder}/{code}.tsv": transcribed(code, errors) for code in codes}
+
+
+def notes(right, **declared):
+    return packed({"s.jsonl": jsonl({"1": " ".join(CONCEPTS[:right])}), "system.json": declaration(**declared)})
+
+
+def download(number, account, day="2030-02-05", phase=7, stamp=None):
+    return f"{number}_{account}_PhaseId{phase}_{day}:{stamp or f'{number % 60:02}-00'}_final_v2.zip"
+
+
+class Ranked:
+    def __init__(self, run, output):
+        self.run, self.output = run, output
+
+    @property
+    def json(self):
+        self.run.ok()
+        return read_json(self.output / "standings.json")
+
+    def rows(self, task="task1"):
+        return {row["team"]: row for row in self.json["rankings"][task]["rows"]}
+
+    def places(self, task="task1"):
+        self.run.ok()
+        with (self.output / "standings.csv").open(encoding="utf-8") as stream:
+            return {
+                row["team"]: int(row["rank"]) for row in csv.DictReader(stream) if row["task"] == task and row["rank"]
+            }
+
+    @property
+    def fates(self):
+        return {upload["id"] or upload["account"]: upload["fate"] for upload in self.json["uploads"]}
+
+
+@pytest.fixture
+def rank(edition, fresh):
+    def rank(uploads, *flags, teams=None, track=False, predictions=False):
+        reference = {f"{code}.tsv": transcribed(code, 0) for code in ("aln", "bew", "ush")}
+        reference |= entry(5, "baseline") if predictions else {"baseline.tsv": baselines(aln=0.5, bew=0.6, ush=0.9)}
+        if track:
+            reference, flags = {"references.jsonl": jsonl({"1": " ".join(CONCEPTS)})}, (*flags, *NO_NER)
+        if teams:
+            flags = (*flags, "--teams", write(fresh(), {"teams.yaml": teams}) / "teams.yaml")
+        if isinstance(uploads, dict):
+            uploads = write(fresh(), {name: packed(c) if isinstance(c, dict) else c for name, c in uploads.items()})
+        output = fresh()
+        arguments = (uploads, "--reference", write(fresh(), reference), "--output", output, *flags)
+        return Ranked(cli("rank", LIGHT if track else edition, *arguments), output)
+
+    return rank
+
+
+def test_four_rankings_with_ties_prizes_and_a_bad_zip(rank):
+    small = entry(3, SMALL, ["aln"]) | entry(2, UNSEEN, ["ush"])
+    ranked = rank(
+        {"a.zip": entry(1), "b.zip": entry(1) | small, "c.zip": entry(4), "bad.zip": b"PK\3\4", "d.zip": small}
+    )
+    assert ranked.places() == {"a": 1, "b": 1, "c": 3}
+    assert ranked.places("task2") == {"a": 1, "b": 1, "c": 3, "d": 3}
+    assert ranked.places("task3") == ranked.places("task4") == {"b": 1, "d": 1}
+    assert [row["prize"] for row in ranked.rows().values()] == ["USD 100 (shared by 2)"] * 2 + [""] * 3
+    assert (ranked.rows()["Baseline"]["score"], ranked.rows()["d"]["note"]) == (0.55, "not attempted")
+    assert (ranked.rows("task2")["a"]["language"], ranked.rows("task2")["d"]["language"]) == ("bew", "aln")
+    assert "truncated" in ranked.fates["bad"] and "truncated" in ranked.run.out
+
+
+def test_which_download_counts(rank):
+    uploads = {
+        download(9, "the_a_team"): entry(1),
+        download(10, "the_a_team"): entry(3),
+        download(11, "b"): entry(2),
+        download(12, "b"): {"aln.tsv": "outside"},
+        download(13, "c"): entry(4),
+        download(14, "c", day="2030-02-11"): entry(0),
+        download(15, "d", day="2030-02-10").replace(":", "_"): entry(5),
+        download(16, "e"): entry(0),
+        download(20, "the_a_team", stamp="09-00"): entry(1),
+    }
+    ranked = rank(uploads, "--last-id", 15)
+    assert ranked.places() == {"b": 1, "the_a_team": 2, "c": 3, "d": 4}
+    assert ranked.json["counted_ids"] == [10, 11, 13, 15]
+    assert "10, 11, 13, 15" in ranked.run.out
+    assert [ranked.fates[n].split()[0] for n in (9, 12, 14, 16)] == ["replaced", "refused:", "late:", "late:"]
+    assert rank(uploads).fates[20] == "a re-run's copy of 9"
+
+
+def test_phases_never_mix_silently(rank):
+    uploads = {download(1, "a", phase=6): entry(1), download(2, "b"): entry(2)}
+    rank(uploads).run.fails(2, "6, 7", "--phase-id")
+    assert rank(uploads, "--phase-id", 7).places() == {"b": 1}
+
+
+def test_when_nothing_counts_there_are_no_standings(rank):
+    ranked = rank({download(1, "a", day="2031-01-01"): entry(1)})
+    ranked.run.refused("after the phase's end")
+    assert not ranked.output.exists()
+
+
+def test_zips_and_folders_of_zips_and_folders(rank, fresh):
+    files = {"a.zip": packed(entry(1)), **{f"b/{name}": text for name, text in entry(2).items()}, "notes.txt": "x"}
+    wrapped = {f"all/{name}": data for name, data in files.items()}
+    for source in (
+        write(fresh(), files),
+        write(fresh(), wrapped),
+        zipped(fresh(".zip"), files),
+        zipped(fresh(".zip"), wrapped),
+    ):
+        assert rank(source).places() == {"a": 1, "b": 2}
+
+
+TEAMS = """\
+teams:
+  - {name: Cheats, accounts: [a], disqualified: edited by hand}
+  - {name: b, late: came on the 11th}
+  - {name: c, missing_paper: none sent, late: no}
+  - {name: Abroad, accounts: D, prize_ineligible: sanctions}
+  - name: Pair
+    accounts: [e, 007]
+"""
+
+
+def test_the_teams_file(rank):
+    ranked = rank({download(n, name): entry(n) for n, name in enumerate([*"abcde", "007"], 1)}, teams=TEAMS)
+    rows = ranked.rows()
+    assert ranked.places() == {"Abroad": 1, "Pair": 2}
+    assert (rows["Abroad"]["prize"], rows["Pair"]["prize"], rows["Pair"]["id"]) == ("", "USD 100", 6)
+    assert "sanctions" in rows["Abroad"]["note"]
+    reasons = ["disqualified: edited by hand", "late entry: came on the 11th", "missing paper: none sent"]
+    assert [rows[name]["note"] for name in ("Cheats", "b", "c")] == reasons
+
+
+@pytest.mark.parametrize(
+    ("teams", "cause"),
+    [
+        ("[{name: X, accounts: [alpah], disqualified: edited}]", "did you mean alpha"),
+        ("[{name: alpha, disqualifed: edited}]", "did you mean `disqualified`"),
+        ("[{name: alpha, late: true}]", "no reason"),
+        ("[{name: X, accounts: [alpha]}, {name: Y, accounts: [alpha]}]", "another team's"),
+        ("[{name: alpha, entry: 99}]", "not among its uploads"),
+    ],
+)
+def test_mistakes_in_the_teams_file(rank, teams, cause):
+    rank({"alpha.zip": entry(1)}, teams=f"teams: {teams}").run.fails(2, cause)
+
+
+def test_a_track_with_toplines_and_five_for_review(rank):
+    ranked = rank({f"t{n}.zip": notes(n) for n in range(1, 7)} | {"top.zip": notes(7, pipeline="cascade")}, track=True)
+    rows = ranked.rows("lightweight")
+    assert ranked.places("lightweight") == {f"t{n}": 7 - n for n in range(1, 7)}
+    assert [name for name, row in rows.items() if row["review"]] == ["t6", "t5", "t4", "t3", "t2"]
+    assert (rows["top"]["role"], rows["Qwen2.5-Omni-3B (baseline)"]["score"]) == ("topline", 0.2604)
+    assert all(b"not official" in data for data in files_in(ranked.output).values())
+
+
+def test_two_entries_of_one_team_are_flagged(rank):
+    uploads = {download(n, name, day="2026-06-30"): notes(n) for n, name in enumerate("abc", 1)}
+    ranked = rank(uploads, teams="teams: [{name: Pair, accounts: [a, b]}]", track=True)
+    assert ranked.places("lightweight") == {"c": 1} and "Flagged" in ranked.run.err
+    chosen = rank(uploads, teams="teams: [{name: Pair, accounts: [a, b], entry: 1}]", track=True)
+    assert chosen.json["counted_ids"] == [1, 3]
+    twice = rank({download(n, "a", day="2026-06-30"): notes(n) for n in (1, 2)}, track=True)
+    assert "flagged" in twice.rows("lightweight")["a"]["note"]
+
+
+def test_gaps_and_possible_ranks(rank):
+    rows = rank({"a.zip": entry(1), "b.zip": entry(3), "c.zip": entry(3)}, predictions=True).rows()
+    assert rows["a"]["next"]["difference"] == approx(-0.2) and rows["a"]["next"]["p_value"] < 0.01
+    assert rows["b"]["next"]["p_value"] == 1
+    assert [rows[name]["rank_range"] for name in "abc"] == [[1, 1], [2, 2], [2, 2]]
+    assert rank({"a.zip": entry(1)}, predictions=True).rows("task2")["a"]["baseline"]["p_value"] < 0.01
+    assert rank({"a.zip": entry(1)}).rows("task2")["a"]["baseline"]["p_value"] is None
+
+
+def test_team_names_stay_text(rank):
+    name = "=1+1 <script> \\input{x} | *a* & 100%\x1b[31m"
+    ranked = rank({f"{name}.zip": entry(1)})
+    files = {name.rpartition(".")[2]: data.decode() for name, data in files_in(ranked.output).items()}
+    assert name in ranked.rows()
+    assert "\"'=1+1" in files["csv"] and "\x1b" not in ranked.run.out
+    assert "<script>" not in files["html"] + files["md"] and "| *a*" not in files["md"]
+    assert r"\textbackslash{}input\{x\}" in files["tex"] and r"\& 100\%" in files["tex"]
+
+
+def test_verdicts_cost_task_3_or_everything(rank, edition, tmp_path):
+    uploads = write(tmp_path / "all", {f"{n}.zip": packed(entry(n) | entry(n, SMALL)) for n in (1, 2, 3)})
+    with (write(tmp_path / "model", {}) / "model.bin").open("wb") as stream:
+        stream.truncate(500_000_000)
+    reference = write(tmp_path / "ref", {"aln.tsv": transcribed("aln", 0)})
+    output = ("--output", tmp_path / "verdicts")
+    cli("verify", edition, uploads / "1.zip", "--rerun", uploads / "3.zip", "--reference", reference, *output).fails(1)
+    cli("verify", edition, uploads / "2.zip", "--model", tmp_path / "model", *output).fails(1)
+    cli("verify", edition, uploads / "2.zip", "--rerun", uploads / "2.zip", "--reference", reference, *output).ok()
+    ranked = rank(uploads, "--verdicts", tmp_path / "verdicts")
+    assert ranked.places() == ranked.places("task2") == {"2": 1, "3": 2}
+    assert ranked.places("task3") == {"3": 1}
+    assert "disqualified" in ranked.rows()["1"]["note"]
+
+    (uploads / "1.zip").write_bytes(packed(entry(0)))
+    changed = rank(uploads, "--verdicts", tmp_path / "verdicts")
+    assert changed.places()["1"] == 1 and "not applied" in changed.run.err
+
+
+def test_equal_asr_systems_are_called_different_about_5_percent_of_the_time(edition):
+    draw, trials = random.Random(1), 400
+    lengths = [draw.randint(3, 12) for _ in range(80)]
+    clips = {f"c{n}": " ".join(map(str, range(length))) for n, length in enumerate(lengths)}
+    reference = Reference("", {"aln": clips, "bew": clips}, Manifest(), baseline_figures={"aln": 0.5, "bew": 0.5})
+    scorer = AsrScorer(open_challenge(str(edition)).rules, reference)
+
+    def system():
+        def heard(text):
+            return " ".join("x" if draw.random() < 0.3 else word for word in text.split())
+
+        parts = {f"{GENERAL}/{code}": {name: heard(text) for name, text in clips.items()} for code in ("aln", "bew")}
+        return scorer.score(Submission(parts, 1.0)).outcomes
+
+    pairs = [(system(), system()) for _ in range(trials)]
+    for task, least in (("task1", 0.025), ("task2", 0.01)):
+        called = sum(paired_p_value(a[task].samples - b[task].samples) < 0.05 for a, b in pairs)
+        assert least <= called / trials <= 0.08
+
+
+def test_equal_notes_systems_are_called_different_about_5_percent_of_the_time():
+    pairs = np.random.default_rng(1).beta(3, 7, size=(600, 2, 100))
+    called = sum(paired_p_value(resampled_means(a) - resampled_means(b)) < 0.05 for a, b in pairs)
+    assert 0.03 <= called / len(pairs) <= 0.08

@@ -1,0 +1,168 @@
+import json
+import math
+import pickle
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import GENERAL, LIGHT, SMALL, baselines, cli, declaration, jsonl, read_json, table, write, zipped
+
+
+def sparse(path, size, start=b""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as stream:
+        stream.write(start)
+        stream.truncate(size)
+    return path
+
+
+def safetensors(path, tensors, dtype="BF16"):
+    header, end = {"__metadata__": {"format": "pt"}}, 0
+    for name, shape in tensors.items():
+        size = math.prod(shape) * {"BF16": 2, "I32": 4, "U8": 1}[dtype]
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [end, end + size]}
+        end += size
+    data = json.dumps(header).encode()
+    return sparse(path, 8 + len(data) + end, struct.pack("<Q", len(data)) + data)
+
+
+@pytest.fixture
+def verify(fresh):
+    def verify(name, *flags, files=None):
+        output = fresh()
+        run = cli(
+            "verify", name, zipped(fresh(".zip"), files or {"s.jsonl": jsonl({"1": "x"})}), *flags, "--output", output
+        )
+        (path,) = output.iterdir()
+        (check,) = read_json(path)["checks"].values()
+        assert run.status == (check["status"] != "pass") and check["reason"] in run.out
+        return check
+
+    return verify
+
+
+@pytest.mark.parametrize(("size", "status"), [(499_999_989, "pass"), (499_999_990, "fail")])
+def test_a_hub_cache_is_measured_through_its_links_and_once(verify, tmp_path, size, status):
+    cache = tmp_path / "models--a--b"
+    sparse(cache / "blobs/f00d", size)
+    snapshot = write(cache / "snapshots/main", {"config.json": "0123456789"})
+    (snapshot / "model.safetensors").symlink_to("../../blobs/f00d")
+    (snapshot / "loop").symlink_to(".")
+    for root in (cache, snapshot):
+        check = verify("asr", "--model", root)
+        assert (check["status"], check["details"]["bytes"], check["disqualifies"]) == (status, size + 10, False)
+        assert check["loses"] == ["task3"] * (status == "fail")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {"config.json": "{}"},
+        {"model.bin": "version https://git-lfs.github.com/spec/v1"},
+        {"adapter_model.bin": "x"},
+    ],
+)
+def test_a_small_model_that_isnt_all_there_doesnt_pass(verify, tmp_path, files):
+    assert verify("asr", "--model", write(tmp_path / "model", files))["status"] == "inconclusive"
+
+
+@pytest.mark.parametrize(("extra", "status"), [(0, "pass"), (1, "fail")])
+def test_parameters_are_summed_over_shards_and_models(verify, tmp_path, extra, status):
+    for shard in (1, 2):
+        safetensors(tmp_path / f"llm/model-0000{shard}-of-00002.safetensors", {f"layer{shard}": [50_000, 50_000]})
+    safetensors(tmp_path / "encoder/model.safetensors", {"layer1": [10**9 + extra], "position_ids": [1, 512]})
+    write(tmp_path / "llm", {"training_args.bin": "x"})
+    check = verify(LIGHT, "--model", tmp_path / "llm", "--model", tmp_path / "encoder")
+    assert (check["status"], check["details"]["parameters"]) == (status, 6 * 10**9 + extra)
+    assert check["disqualifies"] == (status == "fail")
+
+
+def test_gguf_counts_weights_and_not_bytes(verify, tmp_path):
+    gguf = pytest.importorskip("gguf")
+    writer = gguf.GGUFWriter(tmp_path / "model.gguf", "llama")
+    writer.add_array("tokenizer.ggml.tokens", ["a", "bc"])
+    writer.add_array("tokenizer.ggml.scores", [0.5, 1.5])
+    kind = gguf.GGMLQuantizationType.Q4_0
+    writer.add_tensor("packed", gguf.quants.quantize(np.ones((8, 64), "f"), kind), raw_dtype=kind)
+    writer.add_tensor("plain", np.ones(10, "f"))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    check = verify(LIGHT, "--model", tmp_path / "model.gguf")
+    assert (check["status"], check["details"]["parameters"]) == ("pass", 522)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+UNTELLABLE = {
+    "pickle": lambda folder: write(folder, {"pytorch_model.bin": pickle.dumps(Trap(folder / "opened"))}),
+    "packed": lambda folder: safetensors(folder / "model.safetensors", {"a.qweight": [8, 8]}, "I32"),
+    "packed quantised": lambda folder: safetensors(folder / "model.safetensors", {"a.weight": [64, 1]}, "U8"),
+    "adapter": lambda folder: safetensors(folder / "tuned.safetensors", {"a.lora_A.weight": [8, 8]}),
+    "shards": lambda folder: safetensors(folder / "model-00001-of-00002.safetensors", {"a": [8]}),
+    "can't be read": lambda folder: write(folder, {"model.safetensors": b"\xff" * 20, "model.gguf": b"GGUF\3\0\0\0"}),
+    "second copy": lambda folder: [safetensors(folder / f"{name}.safetensors", {"a": [4 * 10**9]}) for name in "ab"],
+}
+
+
+@pytest.mark.parametrize("cause", UNTELLABLE)
+def test_where_headers_cant_tell_nothing_passes_and_nobody_is_punished(verify, tmp_path, cause):
+    UNTELLABLE[cause](tmp_path / "model")
+    check = verify(LIGHT, "--model", tmp_path / "model")
+    assert (check["status"], check["disqualifies"]) == ("inconclusive", False)
+    assert cause in check["reason"] and not (tmp_path / "model/opened").exists()
+
+
+@pytest.mark.parametrize(("declared", "status"), [(5_540_000_000, "pass"), (3_000_000_000, "fail")])
+def test_the_declaration_must_match(verify, tmp_path, declared, status):
+    safetensors(tmp_path / "model/model.safetensors", {"a": [5_537_120_672]})
+    write(tmp_path / "model", {"copy.bin": "x"})
+    files = {"system.json": declaration(parameters=declared)}
+    assert verify(LIGHT, "--model", tmp_path / "model", "--exclude", "*.bin", files=files)["status"] == status
+
+
+def with_errors_in(clips):
+    return table("aln", [("x " if n in clips else "a ") + "b c d e f g h i j" for n in range(400)])
+
+
+@pytest.mark.parametrize(
+    ("submitted", "rerun", "status", "cause"),
+    [
+        (range(50), range(50), "pass", "0 clips differ"),
+        (range(50), range(10, 60), "pass", "20 clips differ"),
+        (range(40), range(50), "fail", "post-editing"),
+        (range(80), range(50), "fail", "tolerance of 0.005"),
+    ],
+)
+def test_a_rerun(verify, tmp_path, submitted, rerun, status, cause):
+    reference = write(tmp_path / "ref", {"aln.tsv": with_errors_in(())})
+    again = write(tmp_path / "again", {f"{GENERAL}/aln.tsv": with_errors_in(rerun)})
+    check = verify(
+        "asr", "--rerun", again, "--reference", reference, files={f"{GENERAL}/aln.tsv": with_errors_in(submitted)}
+    )
+    assert (check["status"], check["disqualifies"]) == (status, status == "fail")
+    assert cause in check["reason"]
+    assert len(check["details"]["differences"]) == len(set(submitted) ^ set(rerun))
+
+
+def test_a_partial_rerun_disqualifies_nobody(verify, tmp_path):
+    reference = write(tmp_path / "ref", {"aln.tsv": with_errors_in(()), "baseline.tsv": baselines(aln=0.5)})
+    small = {f"{SMALL}/aln.tsv": with_errors_in(range(9))}
+    flags = ("--rerun", write(tmp_path / "again", small), "--reference", reference)
+    files = small | {f"{GENERAL}/aln.tsv": with_errors_in(())}
+    assert verify("asr", *flags, files=files)["status"] == "inconclusive"
+    assert verify("asr", *flags, "--task", "task3", files=files)["status"] == "pass"
+
+
+def test_verify_needs_something_to_check(tmp_path):
+    assert cli("verify", "asr", tmp_path).status == cli("verify", "asr", tmp_path, "--rerun", tmp_path).status == 2
