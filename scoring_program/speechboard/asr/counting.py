@@ -1,5 +1,6 @@
 """One table against one language's references. Scores and diagnostics come from this single pass."""
 
+import hashlib
 import heapq
 import unicodedata
 from collections import Counter
@@ -7,7 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+
 from speechboard.core.texts import Texts
+from speechboard.files.names import name_keys
+from speechboard.metrics.bootstrap import RESAMPLES, Samples, resampled_rates
 from speechboard.metrics.loops import is_looping, repeats_itself
 from speechboard.metrics.wer import AlignedWord, WordErrors, align, character_errors, word_edits
 
@@ -95,3 +100,28 @@ def count(references: Words, texts: Texts, clean: Cleaning, diagnose: bool = Fal
         confusions = [((said, heard[:_SHOWN_LETTERS]), times) for (said, heard), times in commonest]
         diagnosis = Diagnosis(character_edits / characters, confusions, worst)
     return Counts(total, clip_errors, empty, looping, diagnosis)
+
+
+@dataclass(frozen=True)
+class LanguageCounts:
+    counts: list[Counts]  # for each table
+    samples: list[Samples]
+    digest: str  # of the cleaned references
+
+
+def count_language(
+    code: str, clips: Texts, tables: list[Texts], clean: Cleaning, diagnose: bool, with_digest: bool
+) -> LanguageCounts:
+    """The references are cleaned here and dropped after: as words, they would take most of a run's memory."""
+    words = dict(zip(clips, map(clean, clips.values()), strict=True))
+    counts = [count(words, texts, clean, diagnose) if texts else _unsent(words) for texts in tables]
+    attempted = [each.clip_errors for each in counts if each.attempted]
+    rates = iter(resampled_rates(attempted, list(map(len, words.values())), code) if attempted else ())
+    samples = [next(rates) if each.attempted else np.ones(RESAMPLES) for each in counts]
+    content = "\n".join([*name_keys(clips), *map(" ".join, words.values())]) if with_digest else ""
+    return LanguageCounts(counts, samples, content and hashlib.sha256(content.encode()).hexdigest())
+
+
+def _unsent(references: Words) -> Counts:
+    lengths = list(map(len, references.values()))
+    return Counts(WordErrors(words=sum(lengths), deletions=sum(lengths)), lengths, list(references), [], None)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from speechboard.asr import corpus, example
+from speechboard.asr import example
 from speechboard.asr.reference import lacking_baselines, read_reference, reference_files
 from speechboard.asr.rules import SMALL_MODEL_MEAN, SMALL_MODEL_TASK, TASKS, Rules
 from speechboard.asr.scorer import AsrScorer
@@ -53,6 +53,8 @@ class AsrChallenge(Challenge):
         return example.example(self.rules, phase)
 
     def prepare(self, source: str, split: str, baseline: Path | None) -> Prepared:
+        from speechboard.asr import corpus  # brings in tarfile, which scoring doesn't need
+
         return corpus.prepare(self.rules, Path(source), split, baseline)
 
     def check_for_launch(self, reference: Reference, phase: str, is_live: bool, findings: Findings) -> None:

@@ -4,26 +4,30 @@ A language's WER is its errors summed over clips, divided by its reference words
 are unweighted. A gain is the baseline's WER minus the team's. Clips are resampled within each language.
 """
 
-import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import fsum
 
 import numpy as np
 
-from speechboard.asr.counting import Counts, Words, count
+from speechboard.asr.counting import Counts, LanguageCounts, count_language
 from speechboard.asr.reference import lacking_baselines
 from speechboard.asr.report import Choice, LanguageBreakdown, LanguageScore
 from speechboard.asr.rules import FOLDER_GROUPS, NOT_ATTEMPTED, SMALL_MODEL_MEAN, SMALL_MODEL_TASK, TASKS, Rules, Task
 from speechboard.asr.submission import is_oversized
+from speechboard.core.parallel import CAN_FORK, parallel_map
 from speechboard.core.report import Figure, Report, signature
 from speechboard.core.result import Diagnostics, Outcome, Result, Scorer
 from speechboard.core.texts import Reference, Submission, Texts
-from speechboard.files.names import name_key
-from speechboard.metrics.bootstrap import RESAMPLES, Samples, interval, resampled_rates
+from speechboard.files.cache import digest
+from speechboard.metrics.bootstrap import Samples, interval
 from speechboard.metrics.cleaning import CLEANINGS
 from speechboard.metrics.significance import TIE_DECIMALS, best_of_p_value
 from speechboard.problems import Findings, Problem, SetupError, some
+
+_CLIPS_WORTH_FORKING = 3_000
+_MOST_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -43,31 +47,33 @@ class AsrScorer(Scorer):
         self._rules = rules
         self._reference = reference
         self._clean = clean = CLEANINGS[rules.normalise]
-        self._words: dict[str, Words] = {
-            code: {name: clean(text) for name, text in clips.items()} for code, clips in reference.groups.items()
-        }
-        if wordless := [f"{code}.tsv" for code, clips in self._words.items() if not any(clips.values())]:
+        self._digests: dict[str, str] = {}
+        if wordless := [
+            f"{code}.tsv" for code, clips in reference.groups.items() if not any(map(clean, clips.values()))
+        ]:
             raise SetupError(Problem(some(wordless), "no word is left after cleaning", "fill it in, or remove it"))
         self.baselines = dict(reference.baseline_figures)
         self._baseline_samples: dict[str, Samples] = {}
-        for code, texts in reference.baseline_texts.items():
-            counts = count(self._words[code], texts, clean)
-            self.baselines[code] = counts.total.rate
-            (self._baseline_samples[code],) = self._resampled(code, [counts])
-        self.signature = signature(normalise=rules.normalise, reference=self._fingerprint())
+        predictions = {code: [texts] for code, texts in reference.baseline_texts.items()}
+        for code, language in self._counted(predictions).items():
+            self.baselines[code], self._baseline_samples[code] = language.counts[0].total.rate, language.samples[0]
 
-    def _fingerprint(self) -> str:
-        digest = hashlib.sha256(repr(sorted(self.baselines.items())).encode())
-        for code, clips in self._words.items():
-            lines = (f"{name_key(name)}\t{' '.join(words)}\n" for name, words in clips.items())
-            digest.update(f"{code} {self._rules.languages[code].group}\n{''.join(lines)}".encode())
-        return digest.hexdigest()[:12]
+    def _counted(self, tables: Mapping[str, list[Texts]], diagnose: bool = False) -> dict[str, LanguageCounts]:
+        def counted(code: str) -> LanguageCounts:
+            clips, with_digest = self._reference.groups[code], code not in self._digests
+            return count_language(code, clips, tables[code], self._clean, diagnose, with_digest)
 
-    def _resampled(self, code: str, tables: list[Counts]) -> list[Samples]:
-        attempted = [counts.clip_errors for counts in tables if counts.attempted]
-        lengths = list(map(len, self._words[code].values()))
-        rates = iter(resampled_rates(attempted, lengths, code) if attempted else ())
-        return [next(rates) if counts.attempted else np.ones(RESAMPLES) for counts in tables]
+        is_worth_forking = CAN_FORK and self._reference.size >= _CLIPS_WORTH_FORKING
+        workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS) if is_worth_forking else 1
+        languages = dict(zip(tables, parallel_map(counted, list(tables), workers), strict=True))
+        self._digests |= {code: language.digest for code, language in languages.items() if language.digest}
+        return languages
+
+    @property
+    def signature(self) -> str:
+        self._counted({code: [] for code in self._reference.groups if code not in self._digests})
+        groups = {code: self._rules.languages[code].group for code in self._digests}
+        return signature(normalise=self._rules.normalise, reference=digest(self._digests, groups, self.baselines)[:12])
 
     def _table(self, code: str, folder: str, counts: Counts, samples: Samples) -> _Table:
         total, baseline = counts.total, self.baselines.get(code)
@@ -94,15 +100,13 @@ class AsrScorer(Scorer):
 
     def _tables(self, parts: Mapping[str, Texts], diagnose: bool) -> list[_Table]:
         """In the order that breaks ties: by language, then by folder."""
-        tables = []
-        for code, words in self._words.items():
-            folders = self._rules.languages[code].folders
-            sent = [parts.get(f"{folder}/{code}", {}) for folder in folders]
-            counts = [count(words, texts, self._clean, diagnose and bool(texts)) for texts in sent]
-            tables += [
-                self._table(code, *each) for each in zip(folders, counts, self._resampled(code, counts), strict=True)
-            ]
-        return tables
+        folders = {code: self._rules.languages[code].folders for code in self._reference.groups}
+        sent = {code: [parts.get(f"{folder}/{code}", {}) for folder in own] for code, own in folders.items()}
+        return [
+            self._table(code, *each)
+            for code, language in self._counted(sent, diagnose).items()
+            for each in zip(folders[code], language.counts, language.samples, strict=True)
+        ]
 
     def _mean(self, task: Task, tables: list[_Table]) -> tuple[Outcome, str]:
         attempted = sum(table.counts.attempted for table in tables)
@@ -162,7 +166,9 @@ class AsrScorer(Scorer):
             return {
                 table.part: {
                     name: -errors
-                    for name, errors in zip(self._words[table.score.language], table.counts.clip_errors, strict=True)
+                    for name, errors in zip(
+                        self._reference.groups[table.score.language], table.counts.clip_errors, strict=True
+                    )
                 }
                 for table in tables
             }
@@ -172,7 +178,7 @@ class AsrScorer(Scorer):
     def baseline(self) -> dict[str, Outcome]:
         outcomes = {}
         for task in TASKS:
-            codes = [code for code in self._words if task.folders[0] in self._rules.languages[code].folders]
+            codes = [code for code in self._reference.groups if task.folders[0] in self._rules.languages[code].folders]
             if not codes or not self.baselines.keys() >= set(codes):
                 continue
             if task.is_improvement:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from speechboard.asr.rules import GENERAL, SMALL, UNSEEN
 from speechboard.core.texts import Texts
 from speechboard.files.archive import NO_LIMITS, Limits, Member
-from speechboard.files.names import KnownNames, bare_name, looks_like_name, name_key
+from speechboard.files.names import KnownNames, bare_name, looks_like_name, name_keys
 from speechboard.files.records import collect_texts
 from speechboard.files.table import heading, named_values, parse_table, table_bytes
 from speechboard.problems import Findings, Problem
@@ -54,11 +54,10 @@ def read_predictions(member: Member, known: KnownNames, limits: Limits, findings
 
 def read_transcriptions(member: Member, findings: Findings) -> dict[str, str]:
     table = parse_table(member.text(), member.name, _NAME_HEADINGS, looks_like_name)
-    records = []
-    for line, cell, text in named_values(table, _REFERENCE_HEADINGS, looks_like_name, findings):
-        if name := bare_name(cell):
-            records.append((line, name, text))
-        else:
+    rows = named_values(table, _REFERENCE_HEADINGS, looks_like_name, findings)
+    records = [(line, name, text) for line, cell, text in rows if (name := bare_name(cell))]
+    for line, cell, _ in rows if len(records) < len(rows) else ():
+        if not bare_name(cell):
             findings.add(Problem(member.name, "the row has no audio file name", "add it, or delete the row", line))
     texts = collect_texts(records, KnownNames(name for _, name, _ in records), member.name, NO_LIMITS, findings)
     return in_clip_order(texts)
@@ -66,7 +65,7 @@ def read_transcriptions(member: Member, findings: Findings) -> dict[str, str]:
 
 def in_clip_order(texts: Texts) -> dict[str, str]:
     """Resampling draws by position, so the order of a file's rows must not decide it."""
-    return {name: texts[name] for name in sorted(sorted(texts), key=name_key)}
+    return {name: texts[name] for _, name in sorted(zip(name_keys(texts), texts, strict=True))}
 
 
 def clips_file(texts: Texts) -> bytes:

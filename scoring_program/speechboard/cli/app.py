@@ -58,3 +58,6 @@ def main(arguments: list[str] | None = None) -> None:
     except Failure as failure:
         print(failure, file=sys.stderr)
         sys.exit(failure.status)
+    finally:
+        if arguments is None:
+            gc.freeze()  # spares the last collection, of a process that is ending anyway

@@ -65,8 +65,11 @@ class Surroundings:
 class Scorer(ABC):
     """Holds the work on one reference set, for any number of submissions."""
 
-    signature: str
     notice: str = ""
+
+    @property
+    @abstractmethod
+    def signature(self) -> str: ...
 
     @abstractmethod
     def score(self, submission: Submission, diagnose: bool = False) -> Result: ...

@@ -27,6 +27,8 @@ class CellSplitter:
         self._saw_stray_quote = False
 
     def rows(self, start: int = 0) -> list[Row]:
+        if not any('"' in line for line in self._lines):
+            return [(at, line.split(self._separator)) for at, line in enumerate(self._lines[start:], start + 1) if line]
         rows = list(self._split(start))
         self._restore_spoken_quotes(rows)
         return rows

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from speechboard.files.table import Likeness
@@ -11,6 +11,7 @@ from speechboard.problems import shorten
 _AUDIO_SUFFIXES = (".mp3", ".wav", ".flac", ".ogg", ".opus", ".m4a", ".webm", ".aac")
 _PADDING = " \t\xa0\u202f\u3000\u200b\ufeff\"'"
 _LONGEST_NAME = 1000
+_PLAIN_STEMS = re.compile(f"(?:[A-Za-z0-9_-]{{1,{_LONGEST_NAME - 4}}}+\n)*+")
 _IDENTIFIER = re.compile(r"(?=.*\d)(?=.*[^\d.,])[\w./\\:-]{1,200}")
 
 
@@ -20,6 +21,14 @@ def name_key(cell: str) -> str:
     while key.endswith(_AUDIO_SUFFIXES):
         key = key.rpartition(".")[0]
     return unicodedata.normalize("NFC", key)
+
+
+def name_keys(names: Collection[str]) -> list[str]:
+    """As `name_key`, and many times faster for Common Voice's own names."""
+    stems = ("\n".join(names) + "\n").replace(".mp3\n", "\n")
+    if _PLAIN_STEMS.fullmatch(stems) and stems.count("\n") == len(names):
+        return stems.lower().split("\n")[:-1]
+    return list(map(name_key, names))
 
 
 def bare_name(cell: str) -> str:
@@ -48,14 +57,16 @@ class KnownNames:
     @cached_property
     def _by_key(self) -> dict[str, str | None]:
         by_key: dict[str, str | None] = {}
-        for name in self._exact:
-            key = name_key(name)
+        for name, key in zip(self._exact, name_keys(self._exact), strict=True):
             by_key[key] = None if key in by_key else name
         return by_key
 
     @property
     def example(self) -> str:
         return next(iter(self._exact))
+
+    def has_exactly(self, names: Iterable[str]) -> bool:
+        return all(map(self._exact.__contains__, names))
 
     def find(self, cell: str) -> str | None:
         return cell if cell in self._exact else self._by_key.get(name_key(cell))

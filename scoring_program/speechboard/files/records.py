@@ -18,7 +18,12 @@ def collect_texts(
     essence: Callable[[str], object] = str.split,
 ) -> dict[str, str]:
     """A name may appear twice if its texts have the same essence."""
-    texts: dict[str, str] = {}
+    records = list(records)
+    texts = {cell: text for _, cell, text in records}
+    is_short = max(map(len, texts.values()), default=0) <= limits.text_characters
+    if is_short and len(texts) == len(records) and known.has_exactly(texts):
+        return texts
+    texts = {}
     lines: dict[str, int] = {}
     unknown: list[tuple[int, str]] = []
     for line, cell, text in records:

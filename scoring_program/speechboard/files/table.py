@@ -60,9 +60,13 @@ def _votes(lines: list[str], recognise: Recogniser) -> Counter[tuple[str, int]]:
             if separator in line:
                 cells = _cells(line, separator)[:_WIDEST] if '"' in line else line.split(separator, _WIDEST)
                 likenesses = [recognise(cell) for cell in cells]
-                votes.update({(separator, c): int(like) for c, like in enumerate(likenesses) if like})
+                for column, likeness in enumerate(likenesses):
+                    if likeness:
+                        votes[separator, column] += likeness
                 if Likeness.CERTAIN in likenesses[:-1]:
                     break
+        if len(votes) == 1 and votes.total() >= _SAMPLED_LINES:
+            break  # unanimous, as nearly every table is
     return votes
 
 
@@ -117,7 +121,12 @@ def parse_table(text: str, file: str, name_headings: Collection[str], recognise:
         likeness = recognise(cells[name_column])
         return likeness if len(cells) > 1 or likeness is Likeness.CERTAIN else Likeness.NONE
 
-    usual = min(Likeness.KNOWN, max(map(likeness_of, _sample(lines)), default=Likeness.KNOWN))
+    sampled_likenesses = (
+        like
+        for like in (Likeness.KNOWN, Likeness.POSSIBLE)
+        if any(likeness_of(line) >= like for line in _sample(lines))
+    )
+    usual = next(sampled_likenesses, Likeness.NONE if any(_sample(lines)) else Likeness.KNOWN)
 
     def starts_record(line: str) -> bool:
         return separator in line if usual is Likeness.NONE else likeness_of(line) >= usual

@@ -28,14 +28,15 @@ def resampled_rates(counts: Sequence[Sequence[int]], totals: Sequence[int], stra
     Each stratum has draws of its own, which no other stratum's presence changes.
     """
     generator = np.random.default_rng([SEED, zlib.crc32(stratum.encode())])
-    rows = np.array([totals, *counts], dtype=np.int64)
-    sums = np.empty((len(rows), RESAMPLES))
+    # A count and its total share one integer, so that one pass sums both. Neither sum comes near 32 bits.
+    rows = np.array(counts, dtype=np.int64) << 32 | np.array(totals, dtype=np.int64)
+    sums = np.empty((len(rows), RESAMPLES), dtype=np.int64)
     step = max(1, _DRAWS_AT_ONCE // len(totals))
     for start in range(0, RESAMPLES, step):
         drawn = generator.integers(len(totals), size=(min(step, RESAMPLES - start), len(totals)))
         for row, row_sums in zip(rows, sums, strict=True):
             row_sums[start : start + step] = row.take(drawn, mode="clip").sum(axis=1)
-    rates: Samples = sums[1:] / np.maximum(sums[0], 1)
+    rates: Samples = (sums >> 32) / np.maximum(sums & 0xFFFFFFFF, 1)
     return rates
 
 

@@ -18,11 +18,9 @@ def _blank_annotation(match: re.Match[str]) -> str:
     return " " if len(match[0]) > 2 and match[0].endswith("]") else match[0]
 
 
-def _compose(text: str) -> str:
+def _compose_long(text: str) -> str:
     """NFC. Python orders a run of marks in quadratic time, so long texts have theirs sorted first."""
-    if len(text) > _SHORT_TEXT and not (
-        unicodedata.is_normalized("NFD", text) or unicodedata.is_normalized("NFC", text)
-    ):
+    if not (unicodedata.is_normalized("NFD", text) or unicodedata.is_normalized("NFC", text)):
         decomposed = "".join(map(partial(unicodedata.normalize, "NFD"), text))
         runs = groupby(decomposed, lambda letter: unicodedata.combining(letter) > 0)
         text = "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
@@ -34,7 +32,7 @@ def official_words(text: str) -> list[str]:
     >>> official_words("Ba, [noise] ko... (??) ti.")
     ['Ba', 'ko...', 'ti']
     """
-    text = _compose(text)
+    text = _compose_long(text) if len(text) > _SHORT_TEXT else unicodedata.normalize("NFC", text)
     if "[" in text:
         text = _BRACKETS.sub(_blank_annotation, text)
     if "(" in text:

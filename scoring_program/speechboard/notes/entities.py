@@ -1,21 +1,17 @@
 """Running the entity model on every core, and remembering its answers for the references."""
 
 import hashlib
-import multiprocessing
-import os
-import sys
-import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from speechboard.core.parallel import parallel_map
 from speechboard.core.result import Surroundings
 from speechboard.files.cache import Cache, digest, seal, unseal, user_cache_folder
 from speechboard.metrics.concepts import prepared
 from speechboard.notes.ner_model import Model, load_pipeline
 from speechboard.notes.workload import token_estimate
-from speechboard.problems import Problem, SetupError
 
 _BATCH_TOKENS = 3_000  # larger batches are no faster
 _TOKENS_IN_FLIGHT = 100_000  # each takes about 19 kB while it is in the model
@@ -48,16 +44,6 @@ def _entities_of(folder: Path, batch: list[str]) -> Entities:
     }
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
 class EntityFinder:
     def __init__(self, model: Model, surroundings: Surroundings) -> None:
         self._model = model
@@ -74,24 +60,11 @@ class EntityFinder:
         found: Entities = {note_key(""): []}
         largest = max((size for size, _ in sized), default=1)
         # joblib's count respects CPU affinity and a container's quota.
-        workers = min(joblib.cpu_count(), len(batches), max(2, _TOKENS_IN_FLIGHT // largest))
-        folders = [self._model.folder] * len(batches)
-        with ExitStack() as stack:
-            results: Iterator[Entities] = map(_entities_of, folders, batches)
-            if workers > 1:
-                context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-                pool = ProcessPoolExecutor(workers, context, initializer=_end_with_parent)
-                stack.callback(pool.shutdown, cancel_futures=True)
-                results = pool.map(_entities_of, folders, batches)
-            advance = stack.enter_context(self._surroundings.progress(label, len(texts)))
-            try:
-                for result in results:
-                    found |= result
-                    advance(len(result))
-            except BrokenExecutor:
-                raise SetupError(
-                    Problem(self._model.label, "a worker process was killed", "free some memory")
-                ) from None
+        workers = min(joblib.cpu_count(), max(2, _TOKENS_IN_FLIGHT // largest))
+        with self._surroundings.progress(label, len(texts)) as advance:
+            for result in parallel_map(partial(_entities_of, self._model.folder), batches, workers):
+                found |= result
+                advance(len(result))
         return found
 
     def find_cached(self, notes: Iterable[str], carried: bytes = b"") -> Entities:

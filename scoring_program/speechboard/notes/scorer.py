@@ -43,11 +43,15 @@ class NotesScorer(Scorer):
         self.notice = "" if model and model.is_official else unofficial_notice(label)
         self._matcher = f"open-medical ({label}, not official)" if self.notice else "open-medical"
         self._matcher = self._matcher if model else "mesh-only (not official)"
-        self.signature = signature(
+        self._signature = signature(
             ner=f"{label} (not official)" if self.notice else label,
             **({"spacy": model.spacy_version} if model else {}),
             reference=digest({name: note.strip() for name, note in self._notes.items()})[:12],
         )
+
+    @property
+    def signature(self) -> str:
+        return self._signature
 
     def _note_scores(self, texts: Texts) -> list[NoteScore]:
         notes = [texts.get(name, "") for name in self._notes]

@@ -44,6 +44,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is rendered once, so optimising it costs more than it saves
     )
     environment.filters |= {"number": number, "span": span, "percent": "{:.1%}".format}
     environment.globals["axis_around"] = Axis.around

@@ -1,0 +1,1 @@
+"""speechboard beside its peers, on seeded data. Run with `make bench`."""

@@ -1,0 +1,49 @@
+"""Sharing work out over processes."""
+
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from speechboard.problems import Problem, SetupError
+
+CAN_FORK = sys.platform == "linux"  # elsewhere the function is pickled, and each worker starts from nothing
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+_work: Callable[[Any], Any]
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _work
+    _work = function
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _do_work(item: Any) -> Any:
+    return _work(item)
+
+
+def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int) -> Iterator[_Answer]:
+    """In order. A forked worker inherits the function and all that it refers to, at no cost."""
+    workers = min(workers, len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(function,))
+    try:
+        yield from pool.map(_do_work, items)
+    except BrokenExecutor:
+        raise SetupError(Problem("A worker process", "it was killed", "free some memory")) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
