@@ -136,6 +136,7 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: table("aln", ["x" * 200_001])}, ["line 2", "200,000"]),
         ({ALN: CLEAN, "system.json": '{"small_model_mb": "big"}'}, ["system.json", "small_model_mb", "number"]),
         ({ALN: CLEAN, "system.json": "{'team': 1}"}, ["system.json, line 1", "JSON"]),
+        ({ALN: CLEAN, "system.json": '{\n"small_model_mb": NaN}'}, ["system.json, line 2", "NaN is not a number"]),
         ({f"{GENERAL}/aln.xlsx": b"PK"}, ["not a text table"]),
     ],
 )

@@ -68,6 +68,12 @@ def test_identical_chinese_notes_score_zero_with_a_warning(score_notes):
     assert "mostly other letters" in run.err
 
 
+def test_decomposed_accents_score_as_in_the_harness_with_a_warning(score_notes):
+    run = score_notes({FILE: jsonl({"1": "cafe\u0301 spots"})}, {"1": "café spots"})
+    assert run.scores["rougeL"] == 0.5
+    assert "decomposed accents" in run.err
+
+
 SAME = {
     "blank lines": {FILE: "\n" + CLEAN.replace("\n", "\n\n")},
     "bom and crlf": {FILE: CLEAN.replace("\n", "\r\n").encode("utf-8-sig")},

@@ -116,7 +116,7 @@ def test_init_gives_the_built_in_challenge_and_overwrites_nothing(tmp_path, name
 
 
 def test_a_new_edition_needs_no_code(tmp_path):
-    text = SMALL_EDITION.replace("aln:", "no:").replace("2030-02-10", "2030-02-10T12:00:00+02:00")
+    text = SMALL_EDITION.replace("aln: ", "no:\xa0").replace("2030-02-10", "2030-02-10T12:00:00+02:00")
     write(tmp_path, {"challenge.yaml": text + "pages: {Start: start.md}\n", "start.md": "{{ seen }} seen"})
     assert {row["language"] for row in cli("demo", tmp_path, "--json").report["languages"]} == {"no", "bew", "ush"}
     cli("bundle", tmp_path, "--output", tmp_path / "b.zip").ok()

@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import pickle
 import struct
 from pathlib import Path
@@ -166,3 +167,15 @@ def test_a_partial_rerun_disqualifies_nobody(verify, tmp_path):
 
 def test_verify_needs_something_to_check(tmp_path):
     assert cli("verify", "asr", tmp_path).status == cli("verify", "asr", tmp_path, "--rerun", tmp_path).status == 2
+
+
+@pytest.mark.skipif(not os.environ.get("SPEECHBOARD_TEST_SPEECH_MODEL"), reason="it downloads Whisper")
+@pytest.mark.parametrize(("size", "status"), [("tiny", "pass"), ("base", "pass"), ("small", "fail")])
+def test_real_models(verify, size, status):
+    import transformers
+    from huggingface_hub import snapshot_download
+
+    folder = snapshot_download(f"openai/whisper-{size}", allow_patterns=["*.json", "*.txt", "*.safetensors"])
+    assert verify("asr", "--model", folder)["status"] == status
+    reported = transformers.AutoModelForSpeechSeq2Seq.from_pretrained(folder).num_parameters()
+    assert verify(LIGHT, "--model", folder)["details"]["parameters"] == reported

@@ -20,7 +20,7 @@ _DROPPED_CAPABILITIES = (
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID "
     "SYS_CHROOT"
 )
-_ENGINE_FAILED = 125
+_ENGINE_FAILED = (125, 126, 127)  # the engine, the runtime or the image: never the program
 _WITHOUT_NETWORK = ("unshare", "--map-root-user", "--net")
 
 Mounts = Mapping[str, Path]  # by the path inside the container
@@ -113,7 +113,7 @@ class ContainerEngine:
         finally:
             if not log or log.status is None:
                 _run([self._program, "rm", "--force", name], 60)
-        if log.status == _ENGINE_FAILED:
+        if log.status in _ENGINE_FAILED:
             raise self._failure(log)
         return log
 

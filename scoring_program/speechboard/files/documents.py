@@ -36,9 +36,12 @@ def parse_json(text: str, file: str, schema: Schema) -> Any:
                 raise Refused(Problem(file, f"`{shorten(key)}` is given twice", "keep one", line_of(key)))
         return found
 
+    def no_constant(name: str) -> None:
+        line = text.count("\n", 0, text.find(name)) + 1
+        raise Refused(Problem(file, f"{name} is not a number", "write a number, or leave the key out", line))
+
     try:
-        # int() rejects NaN and Infinity, which would slip past every bound.
-        value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=int, strict=False)
+        value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=no_constant, strict=False)
         lines: dict[KeyPath, int] = {(key,): line_of(key) for key in list(value)[:100]} if type(value) is dict else {}
         refuse_all(Checker(schema).problems(value, file, {(): 1, **lines}))
     except (ValueError, RecursionError) as error:
@@ -99,6 +102,7 @@ def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document)
 
 
 def compose_yaml(text: str, file: str) -> yaml.Node:
+    text = text.replace("\xa0", " ")  # pasted from a page, where it looks like any space
     try:
         node: yaml.Node | None = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError) as error:

@@ -39,9 +39,9 @@ def harness_files(
     rouge = list(map(_rouge_values, scores))
     characters = sum(len("".join(note.split())) for note in submission.parts[NOTES].values())
     summary: dict[str, Any] = {
-        "team": submission.declaration.get("team"),
-        "system": submission.declaration.get("system"),
-        "split": split or None,
+        "team": submission.declaration.get("team") or "",
+        "system": submission.declaration.get("system") or "",
+        "split": split,
         "num_dialogs": len(scores),
         "matcher": matcher,
         "official": not report.notice,

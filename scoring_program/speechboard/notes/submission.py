@@ -15,6 +15,7 @@ from speechboard.notes.workload import excess_work
 from speechboard.problems import Findings, Problem, Refused, some
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_DECOMPOSED = re.compile("[\u0300-\u036f]")
 
 
 def find_notes(archive: Archive, reference: Reference, findings: Findings) -> list[Member]:
@@ -40,6 +41,9 @@ def _warn_about(notes: Texts, missing: list[str], findings: Findings) -> None:
         "Empty or null notes score 0": [name for name, note in notes.items() if not note.strip()],
         "ROUGE reads only a-z and 0-9, and these notes are mostly other letters": [
             name for name, note in notes.items() if _is_mostly_other_letters(note)
+        ],
+        "The official metrics read decomposed accents as other words: save these notes as Unicode NFC": [
+            name for name, note in notes.items() if _DECOMPOSED.search(note)
         ],
         "Looping notes were scored as they are": [name for name, note in notes.items() if is_looping(note)],
     }
