@@ -17,7 +17,7 @@ NEEDED = ("concept_f1", "concept_precision", "concept_recall", "rouge2_f", "roug
 
 
 def numbers(folder: Path) -> dict[str, float]:
-    found = {}
+    found: dict[str, float] = {}
     for name in HARNESS_FILES:
         text = next(folder.rglob(name)).read_text(encoding="utf-8")
         for record in map(json.loads, text.splitlines() if name.endswith(".jsonl") else [text]):

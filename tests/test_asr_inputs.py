@@ -131,6 +131,7 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: CLEAN.encode("utf-16-le")}, ["aln.tsv", "UTF-8"]),
         ({ALN: CLEAN.replace("në shpi", "në\tshpi")}, ["aln.tsv, line 3", "3 cells"]),
         ({ALN: lines("{name}\t{text}\t0.9")}, ["line 1", "line 3", "3 cells"]),
+        ({ALN: lines("{n}\t{text}\t{name}") + "a\tb\n"}, ["line 1", "column 3"]),
         ({ALN: CLEAN + f"{A}\tother\n"}, ["line 5", "twice"]),
         ({ALN: table("bew", ["x"])}, ["wrong split or language"]),
         ({ALN: table("aln", ["x" * 200_001])}, ["line 2", "200,000"]),

@@ -48,7 +48,8 @@ def test_from_synthesised_speech_to_a_scored_submission(tmp_path):
     command = ("baseline/transcribe.py", audio.parent, "--model", MODEL, "--language", "en", "--output", "mine")
     assert "stays blank" in python(*command, cwd=kit).ok().err
     assert "2 of 3 clips were done before" in python(*command, cwd=kit).ok().err
-    assert "your help" in (kit / f"mine/{GENERAL}/aln.tsv").read_text().lower()
+    long_clip = (kit / f"mine/{GENERAL}/aln.tsv").read_text().lower().splitlines()[2]
+    assert "today" in long_clip and "your help" in long_clip
     python("kit.py", "pack", "mine", cwd=kit).ok()
     run = cli("score", "asr", kit / "submission.zip", "--reference", reference, "--normalise", "lowercase", "--json")
-    assert run.scores["task1_wer"] < 0.35
+    assert run.scores["task1_wer"] < 0.7  # the smallest Whisper mishears a robot's voice

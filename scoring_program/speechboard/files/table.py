@@ -151,6 +151,10 @@ def _column(table: Table, column: int) -> list[str]:
 
 def _value_column(table: Table, value_headings: Sequence[str]) -> tuple[int, int]:
     """Where the values are, and how many columns a row may have."""
+    if table.name_column >= max(len(table.header), 2):
+        cause = f"the names are in column {table.name_column + 1}, and no header names that many columns"
+        fix = "put the names first, or name every column in a header"
+        raise Refused(Problem(table.file, cause, fix, table.rows[0][0] if table.rows else None))
     if len(table.header) < 2:
         indexed = table.name_column == 1 and all(cell.strip('" ').isdigit() for cell in _column(table, 0))
         if indexed and any(_column(table, 2)):
