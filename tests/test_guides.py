@@ -22,6 +22,11 @@ def run_blocks(guide, folder):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_readme(tmp_path):
+    run_blocks(ROOT / "README.md", tmp_path)
+    assert read_json(tmp_path / "results/scores.json")["coverage"] == 1
+
+
 def test_the_organisers_guide(examples, tmp_path):
     example = examples["asr"]
     write(tmp_path / "corpus", files_in(example / "corpus"))
