@@ -173,6 +173,9 @@ def test_the_teams_file(rank):
     assert "sanctions" in rows["Abroad"]["note"]
     reasons = ["disqualified: edited by hand", "late entry: came on the 11th", "missing paper: none sent"]
     assert [rows[name]["note"] for name in ("Cheats", "b", "c")] == reasons
+    lines = [line.split() for line in ranked.run.out.splitlines()]
+    mark = next(words[-1] for words in lines if "Cheats" in words)
+    assert f"\n{mark} disqualified: edited by hand\n" in ranked.run.out
 
 
 @pytest.mark.parametrize(

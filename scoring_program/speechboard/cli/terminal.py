@@ -56,6 +56,8 @@ def show_grid(grid: Grid) -> None:
     if grid.title:
         heading(grid.title)
     _console().print(table)
+    for footnote in grid.footnotes:
+        print(printable(footnote))
     print()
 
 

@@ -38,7 +38,7 @@ def _is_mostly_other_letters(note: str) -> bool:
 def _warn_about(notes: Texts, missing: list[str], findings: Findings) -> None:
     oddities = {
         "Missing notes count as empty": missing,
-        "Empty or null notes score 0": [name for name, note in notes.items() if not note.strip()],
+        "Empty or null notes get the lowest scores": [name for name, note in notes.items() if not note.strip()],
         "ROUGE reads only a-z and 0-9, and these notes are mostly other letters": [
             name for name, note in notes.items() if _is_mostly_other_letters(note)
         ],

@@ -30,6 +30,7 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Sequence[int] = ()  # columns set flush right
+    footnotes: Sequence[str] = ()  # shown on a page and in the terminal
 
 
 def number(value: float | None, decimals: int = 4, sign: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from speechboard.core.challenge import Files
@@ -61,6 +61,16 @@ def _grid(table: Table, wanted: Sequence[str] = tuple(_CELLS)) -> Grid:
     return Grid(title, names, rows, numeric=[index for index, name in enumerate(names) if name in _NUMERIC])
 
 
+def _with_footnotes(grid: Grid) -> Grid:
+    """A screen has no room for a column of sentences."""
+    if "Note" not in grid.header:
+        return grid
+    notes = dict.fromkeys(row[-1] for row in grid.rows if row[-1])
+    marks = {note: f"({count})" for count, note in enumerate(notes, 1)}
+    rows = [[*cells, marks.get(note, "")] for *cells, note in grid.rows]
+    return replace(grid, rows=rows, footnotes=[f"{mark} {note}" for note, mark in marks.items()])
+
+
 def _other_scores(standings: Standings) -> list[Grid]:
     columns = standings.other_columns
     if not columns:
@@ -80,7 +90,7 @@ def _left_out(standings: Standings) -> list[Grid]:
 
 
 def terminal_grids(standings: Standings) -> list[Grid]:
-    return [*(_grid(table, _TERMINAL_COLUMNS) for table in standings.tables), *_left_out(standings)]
+    return [*(_with_footnotes(_grid(table, _TERMINAL_COLUMNS)) for table in standings.tables), *_left_out(standings)]
 
 
 def counted_line(standings: Standings) -> str:
@@ -153,7 +163,7 @@ def standings_files(standings: Standings, submissions: Path, output: Path) -> Fi
     page = render(
         "standings/templates/standings.html",
         standings=standings,
-        sections=list(zip(standings.tables, main, strict=True)),
+        sections=list(zip(standings.tables, map(_with_footnotes, main), strict=True)),
         rest=rest,
         remarks=[counted_line(standings), METHOD],
     )
