@@ -151,3 +151,10 @@ def test_every_output_says_when_it_is_not_official(tmp_path):
     assert "not official" in cli("demo", LIGHT, "--output", tmp_path, *NO_NER).ok().out
     for name in ("report.json", "report.html", "summary.json"):
         assert "not official" in (tmp_path / name).read_text(encoding="utf-8")
+
+
+def test_the_summary_counts_characters_as_the_harness_does(score_notes, tmp_path):
+    notes = {"1": "a b\tc\r\nd\u00a0e"}
+    score_notes({"s.jsonl": jsonl(notes)}, notes, "--output", tmp_path / "out").ok()
+    summary = read_json(tmp_path / "out/summary.json")
+    assert (summary["mean_pred_chars"], summary["use_scispacy"], summary["use_stemmer"]) == (7, False, False)

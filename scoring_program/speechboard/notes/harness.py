@@ -37,13 +37,16 @@ def harness_files(
     report: Report, scores: Sequence[NoteScore], submission: Submission, split: str, matcher: str
 ) -> Files:
     rouge = list(map(_rouge_values, scores))
-    characters = sum(len("".join(note.split())) for note in submission.parts[NOTES].values())
+    # The harness counts other white space, such as a no-break space, as characters.
+    characters = sum(len(note) - sum(map(note.count, " \t\n")) for note in submission.parts[NOTES].values())
     summary: dict[str, Any] = {
         "team": submission.declaration.get("team") or "",
         "system": submission.declaration.get("system") or "",
         "split": split,
         "num_dialogs": len(scores),
         "matcher": matcher,
+        "use_scispacy": not report.notice,
+        "use_stemmer": False,
         "official": not report.notice,
         "notice": report.notice,
         "signature": report.signature,
