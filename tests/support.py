@@ -136,13 +136,26 @@ def declaration(**changes):
 
 
 SMALL_EDITION = """\
+format: 2
 kind: asr
 title: A small edition
 image: example/asr:1
-prizes: {task1: USD 100, task3: USD 50}
 phases:
-  dev: {start: 2030-01-01, end: 2030-01-31}
+  dev: {name: Development, start: 2030-01-01, end: 2030-01-31, sealed: false}
   test: {start: 2030-02-01, end: 2030-02-10}
+folders:
+  multilingual-general: {groups: [seen]}
+  small-model: {groups: [seen], aliases: [multilingual-small-model, small-models], ignores: [unseen]}
+  unseen-langs: {groups: [unseen], aliases: [unseen-languages, unseen-lang]}
+tasks:
+  task1: {title: "Task 1: WER, seen", column: task1_wer, heading: T1 WER, folders: [multilingual-general],
+          prize: USD 100}
+  task2: {title: "Task 2: best gain", column: task2_improvement, heading: T2 gain,
+          folders: [multilingual-general, small-model], aggregate: best, gain: absolute}
+  task3: {title: "Task 3: small model's gain", column: task3_improvement, heading: T3 gain, folders: [small-model],
+          aggregate: best, gain: absolute, model_mb: 500, prize: USD 50}
+  task4: {title: "Task 4: WER, unseen", column: task4_wer, heading: T4 WER, folders: [unseen-langs]}
+  small: {title: Small model's WER, column: small_model_wer, heading: Small, folders: [small-model], ranked: false}
 languages:
   aln: {name: Gheg Albanian, group: seen}
   bew: {name: Betawi, group: seen}

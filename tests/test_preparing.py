@@ -179,16 +179,16 @@ def test_a_new_edition_needs_no_code(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("title:", "titel:", ["line 2", "did you mean `title`"]),
+        ("title:", "titel:", ["line 3", "did you mean `title`"]),
         ("2030-01-31", "01/02/2030", ["phases.dev.end", "year first"]),
         ("2030-01-31", "2030-02-05", ["phases.dev.end", "before"]),
         ("group: unseen", "group: new", ["languages.ush.group", "seen, unseen"]),
         ("bew:", "aln:", ["languages.aln", "twice"]),
-        ("A small edition", "A: small: edition", ["line 2", "quotes"]),
+        ("A small edition", "A: small: edition", ["line 3", "quotes"]),
         ("kind: asr", "kind: asr\nlogo: challenge.yaml", ["logo", "PNG"]),
         ("kind: asr", "kind: asr\nterms: gone.md", ["terms", "not there"]),
         ("kind: asr", "kind: asr\nterms: typo.md", ["typo.md, line 1", "did you mean title"]),
-        ("kind: asr", "kind: asr\nformat: 3", ["upgrade"]),
+        ("format: 2", "format: 3", ["upgrade"]),
     ],
 )
 def test_mistakes_are_reported_by_key(tmp_path, old, new, words):

@@ -92,7 +92,8 @@ class Case:
 
 @pytest.fixture
 def case(tmp_path, edition, monkeypatch):
-    edition.write_text(edition.read_text().partition("  ush:")[0])
+    lines = edition.read_text().replace(", ignores: [unseen]", "").splitlines(keepends=True)
+    edition.write_text("".join(line for line in lines if "unseen" not in line))
     monkeypatch.chdir(tmp_path)
     tables = {f"{code}.tsv": table(code, TRUTH[code]) for code in CODES}
     write(tmp_path / "ref", tables | {"baseline.tsv": baselines(aln=0.9, bew=0.5)})
