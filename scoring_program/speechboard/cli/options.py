@@ -24,6 +24,9 @@ CompetitionUrl = Annotated[str, Argument(metavar="COMPETITION", help="The addres
 ReferencePath = Annotated[Path, Option("--reference", metavar="PATH", help="The reference folder, zip or file.")]
 OutputFolder = Annotated[Path, Option("--output", metavar="DIR", help="Where to write the results.")]
 OptionalOutput = Annotated[Path | None, Option("--output", metavar="DIR", help="Where to write the results.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace files in the way that speechboard didn't write. Inputs are never replaced.")
+]
 Normalise = Annotated[Cleaning | None, Option(help="ASR: how both sides are cleaned.", case_sensitive=False)]
 NerModel = Annotated[
     str | None, Option(metavar="NAME|PATH|none", help="BeTraC: another entity model. Its scores are not official.")

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from speechboard.files.writing import write_files
+from speechboard.files.writing import write_file
 
 
 def digest(*parts: Any) -> str:
@@ -54,4 +54,4 @@ class Cache:
         """Store a value under a key."""
         # Private, because entries hold pieces of references and notes.
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_files({self._folder / f"{key}.json": seal(key, value)})
+        write_file(self._folder / f"{key}.json", seal(key, value))

@@ -1,17 +1,61 @@
-"""The one way in which a command deletes or writes files. It never touches an input."""
+"""The one way in which a command writes or removes files, and the one answer to "is this file mine?".
+
+A file is speechboard's own if the hidden record in its output folder lists it with the hash that it has now.
+"""
 
 import hashlib
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path, PurePath
 
-from speechboard.files.writing import locked, remove_leftovers, write_files
-from speechboard.problems import Problem, SetupError
+from speechboard.files.writing import locked, put_in_place, remove_leftovers, staged, write_file
+from speechboard.problems import Problem, Refused, SetupError
 
-# Where results are written inside an input folder, this tells a later run which files there are only results.
-_RECEIPT = ".speechboard-results"
+RECORD = ".speechboard-results"
+_MOVE_IT = "move it away, or choose another --output"
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What the record says of one file. While the file is being replaced, it has the old hash and the new one."""
+
+    hashes: list[str]
+    is_result: bool = True
+
+
+def _read_record(folder: Path) -> dict[str, _Entry]:
+    """Return a folder's record by file name. A missing or damaged one vouches for nothing."""
+    record = {}
+    try:
+        for name, value in json.loads((folder / RECORD).read_bytes()).items():
+            if PurePath(name).anchor or ".." in PurePath(name).parts:
+                continue
+            if isinstance(value, str):  # as 0.2.0 wrote it
+                record[name] = _Entry([value])
+            else:
+                record[name] = _Entry(list(value["hashes"]), bool(value["is_result"]))
+    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return {}
+    return record
+
+
+def _hash_of(path: Path) -> str | None:
+    """Return a file's hash, or None for a link, a folder, or a file that is missing or can't be read."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as stream:
+                return hashlib.file_digest(stream, "sha256").hexdigest()
+    return None
+
+
+def _is_unchanged(path: Path, entry: _Entry | None) -> bool:
+    if entry is None:
+        return False
+    found = _hash_of(path)
+    return found is not None and found in entry.hashes
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -45,75 +89,218 @@ def share_a_file(first: Path, second: Path) -> bool:
     return any(_identity(path) in identities for path in _files_under(second))
 
 
-class Output:
-    """A folder for a command's results, given every file and folder that the command reads."""
+def own_results(root: Path) -> set[Path]:
+    """Return the unchanged results that commands wrote to a folder or its subfolders, as `root / name`.
 
-    def __init__(self, folder: Path, inputs: Iterable[Path | None]) -> None:
+    A reader passes over these: reports, standings, and zips from `pack` or `bundle`. Files written with
+    `are_results=False` are not among them. Only use this at home, since an upload's record is the team's word.
+    """
+    results = set()
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if RECORD not in files:
+            continue
+        for name, entry in _read_record(Path(folder)).items():
+            if entry.is_result and _is_unchanged(Path(folder, name), entry):
+                results.add(Path(folder, name))
+    return results
+
+
+class Output:
+    """A folder that a command writes to. Names are relative to it, with `/` between their parts.
+
+    A command replaces or removes only speechboard's own, unchanged files. Any other file in the way raises
+    `SetupError`, unless `force` is set or the file already has the new bytes. An input is never touched, even with
+    `force`, and nor is a folder. `inputs` are all the files and folders that the command reads. The output may lie
+    inside one of them: everything there is an input, except speechboard's own results.
+
+    Set `are_results=False` for files that later commands read as their input, such as fetched uploads, references
+    and examples. They are then left out of `own_results`, and count as inputs when they lie in an input folder.
+
+    A run that stops with status 2 must change nothing, so a command clears nothing at its start:
+
+        results = Output(folder, [submission, reference], force)
+        results.check(NAMES)                     # before long work, so that it isn't lost
+        with results.cleared_if_refused(NAMES):  # if the command scores a submission
+            files = ...
+        results.write(files, stale=NAMES)
+
+    Each change is made under a lock, and after a kill at any moment every file that was written is still known.
+    """
+
+    def __init__(
+        self, folder: Path, inputs: Iterable[Path | None], force: bool = False, *, are_results: bool = True
+    ) -> None:
         self.folder = folder
         self._inputs = [path for path in inputs if path]
+        self._force = force
+        self._are_results = are_results
         if folder.exists() and not folder.is_dir():
             raise SetupError(Problem(str(folder), "it is a file, and the results need a folder", "choose a new name"))
 
-    def _lies_in(self, source: Path) -> bool:
-        return self.folder.resolve().is_relative_to(source.resolve())
+    def own_files(self) -> list[str]:
+        """Return the names of the unchanged files that any command wrote with this folder as its output."""
+        record = _read_record(self.folder)
+        return sorted(name for name in record if self._is_own(name, record))
 
-    def _receipt(self) -> dict[str, str]:
-        with suppress(OSError, ValueError, TypeError):
-            return dict(json.loads((self.folder / _RECEIPT).read_bytes()))
-        return {}
+    def check(self, names: Iterable[str]) -> None:
+        """Raise `SetupError` now if files of these names could not be written later. Nothing is changed.
 
-    def _is_earlier_result(self, name: str) -> bool:
-        return self._receipt().get(name) == hashlib.sha256((self.folder / name).read_bytes()).hexdigest()
-
-    def protect_inputs(self, names: Iterable[str]) -> None:
-        """Raise `SetupError` if a result of one of these names would replace an input."""
-        existing = {_identity(self.folder / name): name for name in names if (self.folder / name).is_file()}
-        if not existing:
-            return
-        for source in self._inputs:
-            may_hold_results = source.is_dir() and self._lies_in(source)
-            for path in _files_under(source):
-                name = existing.get(_identity(path))
-                if name is None or (may_hold_results and self._is_earlier_result(name)):
-                    continue
-                cause = f"a result would overwrite it, and it belongs to the input {source}"
-                raise SetupError(Problem(str(self.folder / name), cause, "choose another --output"))
-
-    def clear(self, names: Collection[str]) -> None:
-        """Delete an earlier run's results, so that a run that fails can't be mistaken for it."""
-        if not self.folder.is_dir():
-            return
-        self.protect_inputs(names)
-        paths = [self.folder / name for name in names]
+        `write` checks again. Only `write` knows the new bytes, so a quick command can leave the check to it.
+        """
         with locked():
-            remove_leftovers(paths)
-            for path in paths:
-                path.unlink(missing_ok=True)
-
-    def _write(self, files: Mapping[str, bytes], stale: Collection[str]) -> None:
-        self.protect_inputs([*files, *stale])
-        if any(self._lies_in(source) for source in self._inputs):
-            hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-            files = {**files, _RECEIPT: json.dumps(self._receipt() | hashes).encode()}
-        by_path = {self.folder / name: data for name, data in files.items()}
-        remove_leftovers(by_path)
-        write_files(by_path, [self.folder / name for name in stale])
+            self._check(dict.fromkeys(names), _read_record(self.folder))
 
     def write(self, files: Mapping[str, bytes], stale: Collection[str] = ()) -> None:
-        """Write all the files or none, and delete the `stale` ones once the new ones are complete."""
+        """Write all the files or none. The first appears last, and so vouches for the others.
+
+        `stale` names what an earlier run may have left, such as `own_files()` under `teams/`. Those that are not
+        written again are removed as by `clear`.
+        """
         with locked():
-            self._write(files, stale)
+            record = _read_record(self.folder)
+            self._check(files, record)
+            self._commit(files, stale, record)
 
     def update(self, name: str, change: Callable[[Path], bytes]) -> None:
-        """Replace a file with what `change` makes of it, while no other run can. The file may not exist yet."""
+        """Replace a file whose content is carried over with what `change` makes of it, while no other run can.
+
+        The file may not exist yet. It needs no record, since nothing is lost: `change` must read it, and raise an
+        error if it is not the kind of file that was expected. `change` can't call an `Output`, which would wait.
+        """
         with locked():
-            self._write({name: change(self.folder / name)}, ())
+            record = _read_record(self.folder)
+            _stop_at(self._lasting_obstacles([name], record).values())
+            self._commit({name: change(self.folder / name)}, (), record)
+
+    def clear(self, names: Collection[str]) -> None:
+        """Remove those of these files that are speechboard's own and no inputs. Others stay, even with `force`."""
+        if self.folder.is_dir():
+            self.write({}, stale=names)
+
+    @contextmanager
+    def cleared_if_refused(self, names: Collection[str]) -> Iterator[None]:
+        """Clear these files if the block raises `Refused`, so that earlier scores aren't taken for this run's."""
+        try:
+            yield
+        except Refused:
+            self.clear(names)
+            raise
+
+    def protect_inputs(self, names: Iterable[str]) -> None:
+        """Do as `check` does, which replaces this."""
+        self.check(names)
+
+    def _is_own(self, name: str, record: Mapping[str, _Entry]) -> bool:
+        return _is_unchanged(self.folder / name, record.get(name))
+
+    def _inputs_among(self, names: Iterable[str], record: Mapping[str, _Entry]) -> dict[str, Path]:
+        """Return each name whose file is an input, with the input that it belongs to."""
+        existing: dict[tuple[int, int] | None, list[str]] = {}
+        for name in names:
+            if (self.folder / name).is_file():
+                existing.setdefault(_identity(self.folder / name), []).append(name)
+        found: dict[str, Path] = {}
+        if not existing:
+            return found
+        for source in self._inputs:
+            may_hold_results = source.is_dir() and self.folder.resolve().is_relative_to(source.resolve())
+            for path in _files_under(source):
+                for name in existing.get(_identity(path), ()):
+                    is_own_result = name in record and record[name].is_result and self._is_own(name, record)
+                    if not (may_hold_results and is_own_result):
+                        found[name] = source
+        return found
+
+    def _lasting_obstacles(self, names: Collection[str], record: Mapping[str, _Entry]) -> dict[str, Problem]:
+        """Return, by name, what is in the way even with `force`."""
+        problems = {}
+        for name in names:
+            path = self.folder / name
+            if path.is_dir():
+                problems[name] = Problem(str(path), "it is a folder, and a file of this name is needed", _MOVE_IT)
+            for parent in path.parents:
+                if os.path.lexists(parent) and not parent.is_dir():
+                    cause = "it is a file, and a folder of this name is needed"
+                    problems[name] = Problem(str(parent), cause, _MOVE_IT)
+        for name, source in self._inputs_among(names, record).items():
+            cause = f"a result would overwrite it, and it belongs to the input {source}"
+            problems[name] = Problem(str(self.folder / name), cause, "choose another --output")
+        return problems
+
+    def _check(self, files: Mapping[str, bytes | None], record: Mapping[str, _Entry]) -> None:
+        problems = self._lasting_obstacles(files, record)
+        for name, data in files.items():
+            path = self.folder / name
+            if self._force or name in problems or not os.path.lexists(path) or self._is_own(name, record):
+                continue
+            if data is not None and _hash_of(path) == hashlib.sha256(data).hexdigest():
+                continue
+            cause = "it has changed since speechboard wrote it"
+            if name not in record:
+                cause = "it is in the way, and speechboard has no record of writing it"
+            problems[name] = Problem(str(path), cause, "move it away, choose another --output, or give --force")
+        _stop_at(problems.values())
+
+    def _commit(self, files: Mapping[str, bytes], stale: Collection[str], record: Mapping[str, _Entry]) -> None:
+        own_stale = [name for name in stale if name not in files and self._is_own(name, record)]
+        inputs = self._inputs_among(own_stale, record)
+        removed = [name for name in own_stale if name not in inputs]
+        if not files and not removed:
+            return
+
+        during = {name: entry for name, entry in record.items() if os.path.lexists(self.folder / name)}
+        after = {name: entry for name, entry in during.items() if name not in removed}
+        for name, data in files.items():
+            new_hash = hashlib.sha256(data).hexdigest()
+            old_hashes = during[name].hashes if name in during else []
+            during[name] = _Entry(sorted({*old_hashes, new_hash}), self._are_results)
+            after[name] = _Entry([new_hash], self._are_results)
+
+        by_path = {self.folder / name: data for name, data in files.items()}
+        removed_paths = [self.folder / name for name in removed]
+        remove_leftovers([*by_path, *removed_paths, self.folder / RECORD])
+        with staged(by_path):
+            self._save_record(during)
+            put_in_place(list(by_path), removed_paths)
+        if after != during:
+            with suppress(OSError):  # the files are in place, and the record above knows them too
+                self._save_record(after)
+
+    def _save_record(self, record: Mapping[str, _Entry]) -> None:
+        if not record:
+            (self.folder / RECORD).unlink(missing_ok=True)
+            return
+        values = {name: asdict(entry) for name, entry in record.items()}
+        write_file(self.folder / RECORD, json.dumps(values, sort_keys=True).encode())
 
 
-def zip_output(path: Path, inputs: Iterable[Path | None]) -> Output:
-    """Return the `Output` for one zip, whose earlier version stays until the new one is complete."""
+class UnrecordedOutput(Output):
+    """A folder that gets no record, and where every file of a given name is replaced or cleared, except an input.
+
+    It is for the worker's output folder, which is public and may hold a team's own scores.json.
+    """
+
+    def _is_own(self, name: str, record: Mapping[str, _Entry]) -> bool:
+        path = self.folder / name
+        return path.is_file() or path.is_symlink()
+
+    def _save_record(self, record: Mapping[str, _Entry]) -> None:
+        """Save nothing."""
+
+
+def _stop_at(problems: Iterable[Problem]) -> None:
+    if distinct := list(dict.fromkeys(problems)):
+        raise SetupError(*distinct)
+
+
+def zip_output(path: Path, inputs: Iterable[Path | None], force: bool = False) -> Output:
+    """Return the `Output` for one zip, which `write({path.name: data})` then writes.
+
+    This stops at once if the zip would replace an input. Call `check([path.name])` too before long work.
+    """
     if path.suffix.casefold() != ".zip" or path.is_dir():
         raise SetupError(Problem(str(path), "it can't be the output", "give --output a file name that ends in .zip"))
-    output = Output(path.parent, inputs)
-    output.protect_inputs([path.name])
-    return output
+    sources = list(inputs)
+    Output(path.parent, sources, force=True).check([path.name])
+    return Output(path.parent, sources, force)

@@ -1,6 +1,6 @@
 """Writing files so that a full disk, a kill or a second run leaves nothing half-written.
 
-Commands write through `files.output`, which protects their inputs first.
+Commands write through `files.output`, which knows what they may replace.
 """
 
 import glob
@@ -8,7 +8,7 @@ import os
 import tempfile
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,18 +45,30 @@ def remove_leftovers(paths: Iterable[Path]) -> None:
             leftover.unlink(missing_ok=True)
 
 
-def write_files(files: Mapping[Path, bytes], stale: Iterable[Path] = ()) -> None:
-    """Write every file before any old one goes. The first appears last, and so vouches for the others."""
+@contextmanager
+def staged(files: Mapping[Path, bytes]) -> Iterator[None]:
+    """Write each file in full under a hidden name, and delete those that the block does not put in place."""
     try:
         for path, data in files.items():
             _stage(path, data)
-        if len(files) > 1:
-            stale = [*files, *stale]  # a kill must not leave a mix of two runs
-        for path in stale:
-            path.unlink(missing_ok=True)
-        for path in reversed(list(files)):
-            _partial(path).replace(path)
+        yield
     finally:
         for path in files:
             if _partial(path).parent.is_dir():
                 _partial(path).unlink(missing_ok=True)
+
+
+def put_in_place(paths: Sequence[Path], stale: Iterable[Path] = ()) -> None:
+    """Give staged files their names. The first appears last, and so vouches for the others."""
+    if len(paths) > 1:
+        stale = [*paths, *stale]  # a kill must not leave a mix of two runs
+    for path in stale:
+        path.unlink(missing_ok=True)
+    for path in reversed(paths):
+        _partial(path).replace(path)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """Write one file, whose earlier version stays until the new one is complete."""
+    with staged({path: data}):
+        put_in_place([path])
