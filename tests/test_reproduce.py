@@ -21,7 +21,21 @@ from speechboard.reproducing.disguise import salted
 from speechboard.reproducing.sandbox import LocalSandbox
 from speechboard.reproducing.system import model_checks
 from speechboard.winners.model import read_model
-from support import GENERAL, LIGHT, NO_NER, SMALL, baselines, cli, clip, jsonl, read_json, table, write, zipped
+from support import (
+    GENERAL,
+    LIGHT,
+    NO_NER,
+    SMALL,
+    baselines,
+    cli,
+    clip,
+    files_in,
+    jsonl,
+    read_json,
+    table,
+    write,
+    zipped,
+)
 
 CODES, CLIPS = ("aln", "bew"), 24
 TRUTH = {code: [f"{code} ba{'b' * n} ko ti mu" for n in range(CLIPS)] for code in CODES}
@@ -235,10 +249,40 @@ def test_a_clip_in_two_folders_is_one_observation(case):
 def test_a_doubt_names_only_the_cause_that_applies(case):
     case.system(f"'broke in ' + language.name if path in sorted(language.iterdir())[:2] else {HONEST}")
     reason = case.call().checks["rerun task1"].reason
-    assert "several texts" in reason and "sample" not in reason
+    assert '"broke in aln" for 2 clips' in reason and "sample" not in reason
     case.system(f"{HONEST} + (' eh' if language.name == 'bew' and path == min(language.iterdir()) else '')")
     reason = case.call(task="task1", sample=2).checks["rerun task1"].reason
-    assert "come from the sample" in reason and "several texts" not in reason
+    assert "come from the sample" in reason and "--accept-rerun" not in reason
+
+
+@pytest.mark.parametrize("sample", [(), ("--sample", 23)])
+def test_a_repeated_text_that_was_corrected_by_hand_fails_once_the_run_is_accepted(case, sample):
+    case.system(f"'thank you' if 'bbbbbbbbbbbbbbbb' in {HONEST} else {HONEST}")
+    doubted = case.run(*sample).fails(1).out
+    assert '"thank you" for' in doubted and "--accept-rerun" in doubted and "disqualified" not in doubted
+    accepted = case.run(*sample, "--accept-rerun").fails(1).out
+    assert "ACCEPTED" in accepted and '"thank you" for' in accepted and "the team is disqualified" in accepted
+    assert "USD 100" not in prizes(case) and "thank you" not in prizes(case)
+
+
+@pytest.mark.parametrize(("broken", "status"), [(1, "fail"), (2, "inconclusive"), (20, "inconclusive")])
+def test_verify_says_the_same_of_the_same_output(case, broken, status):
+    case.system(f"'oops' if {HONEST} in {HEARD['aln'][:broken]} else {HONEST}")
+    heard = HEARD | {"aln": ["oops"] * broken + HEARD["aln"][broken:]}
+    again = write(Path("again"), {f"{GENERAL}/{code}.tsv": table(code, heard[code]) for code in CODES})
+    verified = speechboard.verify(case.edition, "all/a.zip", rerun=again, reference="ref", task="task1")
+    assert statuses(verified) == statuses(case.call(task="task1")) == {status}
+
+
+def test_a_file_in_the_way_stops_before_the_run_until_force(case):
+    file = case.call().file
+    file.write_text("My notes")
+    before = files_in(Path("verdicts"))
+    case.system(script=f'touch ../ran; exec "{sys.executable}" main.py "$@"')
+    case.run().fails(2, file.name, "--force")
+    assert files_in(Path("verdicts")) == before and not Path("ran").exists()
+    case.run("--force").ok()
+    assert case.stored["rerun task1"]["status"] == "pass"
 
 
 def test_tables_outside_a_task_folder_are_named(case):
@@ -247,7 +291,8 @@ def test_tables_outside_a_task_folder_are_named(case):
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("sample", "2"), ("seconds", 1.5), ("tolerance", "0.1"), ("gpus", 0), ("task", ["task1"])]
+    ("name", "value"),
+    [("accept_rerun", "no"), ("sample", "2"), ("seconds", 1.5), ("tolerance", "0.1"), ("gpus", 0), ("task", ["task1"])],
 )
 def test_an_argument_of_the_wrong_type_is_named(case, name, value):
     with pytest.raises(SetupError, match=name):

@@ -18,6 +18,8 @@ from speechboard.winners.verifying import verify
 from support import GENERAL, SHARED, SMALL, baselines, cli, files_in, read_json, table, write
 
 RELEASED = Path(__file__).with_name("verdicts-0.1.0")
+# The rerun and the model behind each stored verdict.
+RUNS = {"passed": ("again", "light"), "too-large": ("again", "heavy"), "failed-then-passed": ("bad", None)}
 
 
 def transcribed(errors):
@@ -29,7 +31,7 @@ def system(general, small):
 
 
 def lay_out(folder):
-    """Write the files on which release 0.1.0 made the verdicts in `RELEASED`."""
+    """Write the files on which releases 0.1.0 and 0.2.0 made the verdicts that lie beside this file."""
     write(folder / "ref", {"aln.tsv": transcribed(0), "baseline.tsv": baselines(aln=0.5)})
     for name, files in {
         "alpha": system(2, 2),
@@ -75,12 +77,169 @@ def test_rank_stops_for_a_verdict_under_another_cleaning(case, tmp_path, rerun):
         rank("asr", uploads, reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev", normalise="none")
 
 
-def test_a_failure_of_an_upload_that_doesnt_count_is_flagged(case, tmp_path):
+@pytest.mark.parametrize("name", ["alpha", "another name"])
+def test_a_failure_of_other_files_than_those_that_count_stops_rank(case, tmp_path, name):
     case.run("bad")
-    uploads = write(tmp_path / "uploads/alpha", system(3, 3)).parent
-    standings = rank("asr", uploads, reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev")
+    uploads = write(tmp_path / "uploads" / name, system(3, 3)).parent
+    with pytest.raises(SetupError, match="no counted upload has the files"):
+        rank("asr", uploads, reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev")
+
+
+def test_a_failure_of_a_team_without_an_entry_is_only_flagged(case, tmp_path):
+    case.run("bad")
+    write(tmp_path / "uploads", {"alpha/readme.md": "No tables.", f"beta/{GENERAL}/aln.tsv": transcribed(3)})
+    standings = rank("asr", tmp_path / "uploads", reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev")
     (flag,) = [flag for flag in standings.flags if flag.flag == "verification"]
     assert flag.team == "alpha" and "no counted upload" in flag.evidence
+
+
+def test_a_pass_of_other_files_confirms_nothing(case, tmp_path):
+    case.run("again")
+    write(tmp_path / "alpha", system(1, 1))
+    assert standing(tmp_path, edited(tmp_path, dict))["task1"] == "provisional"
+
+
+def renamed(tasks):
+    return {"tiny" if key == "task3" else key: task for key, task in tasks.items()}
+
+
+def without(key):
+    return lambda tasks: {other: task for other, task in tasks.items() if other != key}
+
+
+HARMLESS = {
+    "reordered": lambda tasks: {key: tasks[key] for key in ["task3", *tasks]},
+    "added": lambda tasks: {"extra": {"folders": [GENERAL], "metric": "cer", "prize": "USD 1"}} | tasks,
+    "another removed": without("task4"),
+}
+LOSING_TASK_3 = {
+    "renamed": renamed,
+    "removed": without("task3"),
+    "unranked": lambda tasks: tasks | {"task3": {"folders": [SMALL], "ranked": False}},
+}
+
+
+def edited(folder, change):
+    """Write the built-in challenge with changed tasks. A reference of one language decides its prizes."""
+    file = folder / "own/challenge.yaml"
+    shutil.rmtree(file.parent, ignore_errors=True)
+    cli("init", "asr", file.parent).ok()
+    settings = yaml.safe_load(file.read_text(encoding="utf-8"))
+    del settings["phases"]["test"]
+    settings["tasks"] = change(settings["tasks"])
+    file.write_text(yaml.safe_dump(settings, sort_keys=False))
+    return file
+
+
+def standing(folder, challenge):
+    """Rank alpha above a rival, and return what becomes of it in each task."""
+    shutil.copytree(folder / "alpha", folder / "uploads/alpha", dirs_exist_ok=True)
+    write(folder / "uploads/beta", system(5, 5))
+    found = {}
+    for ranking in rank(challenge, folder / "uploads", reference=folder / "ref", verdicts=folder / "v").rankings:
+        (row,) = [row for row in ranking.rows if row.team == "alpha"]
+        found[ranking.ranking.key] = "out" if not row.rank else "provisional" if row.provisional else "confirmed"
+    return found
+
+
+@pytest.fixture(params=["0.1.0", "0.2.0", "today"])
+def store(request, case, tmp_path):
+    """Puts a verdict of each release into the folder `v`."""
+
+    def store(name):
+        if request.param != "today":
+            shutil.copytree(RELEASED.with_name(f"verdicts-{request.param}") / name, tmp_path / "v")
+        else:
+            case.run(*RUNS[name])
+
+    return store
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+@pytest.mark.parametrize(
+    ("name", "task1", "task3"),
+    [("passed", "confirmed", "confirmed"), ("too-large", "confirmed", "out"), ("failed-then-passed", "out", "out")],
+)
+def test_a_verdict_applies_by_the_tasks_key(store, tmp_path, change, name, task1, task3):
+    store(name)
+    challenge = edited(tmp_path, HARMLESS[change])
+    found = standing(tmp_path, challenge)
+    assert (found["task1"], found["task3"]) == (task1, task3)
+    if change == "added":
+        assert found["extra"] == ("out" if task1 == "out" else "provisional")
+
+    options = {"rerun": tmp_path / "part", "reference": tmp_path / "ref", "output": tmp_path / "v"}
+    again = verify(challenge, tmp_path / "alpha", task="task1", **options)
+    assert standing(tmp_path, challenge) == found
+    assert again.verdict.confirms("task3") == (task3 == "confirmed")
+
+
+@pytest.mark.parametrize("change", LOSING_TASK_3)
+@pytest.mark.parametrize("name", ["too-large", "failed-then-passed"])
+def test_a_failure_in_a_task_that_is_gone_stops_rank_and_verify(store, tmp_path, change, name):
+    store(name)
+    before = files_in(tmp_path / "v")
+    challenge = edited(tmp_path, LOSING_TASK_3[change])
+    with pytest.raises(SetupError, match="ranks no task task3"):
+        standing(tmp_path, challenge)
+    flags = ("--rerun", tmp_path / "again", "--reference", tmp_path / "ref", "--output", tmp_path / "v")
+    cli("verify", challenge, tmp_path / "alpha", *flags).fails(2, "ranks no task task3")
+    assert files_in(tmp_path / "v") == before
+
+
+def verify_again(folder, *flags):
+    paths = ("--rerun", folder / "part", "--reference", folder / "ref", "--output", folder / "v")
+    return cli("verify", "asr", folder / "alpha", *paths, "--task", "task1", *flags)
+
+
+@pytest.mark.parametrize("flags", [(), ("--force",)])
+def test_a_verdict_is_carried_on_without_a_record_and_with_force(store, tmp_path, flags):
+    store("too-large")
+    (file,) = (tmp_path / "v").glob("verdict*")
+    file.write_text(json.dumps(read_json(file) | {"remark": "Asked the team."}))
+    assert "the team loses task3" in verify_again(tmp_path, *flags).ok().out
+    assert read_verdicts(tmp_path / "v")[0].loses("task3") and read_json(file)["remark"] == "Asked the team."
+
+
+@pytest.mark.parametrize("kind", ["notes", "another upload's verdict"])
+def test_another_file_under_the_verdicts_name_stays_until_force(case, tmp_path, kind):
+    file = case.run("bad").file
+    file.write_text("My notes" if kind == "notes" else json.dumps(read_json(file) | {"digest": "0" * 64}))
+    before = files_in(tmp_path / "v")
+    verify_again(tmp_path).fails(2, file.name, "--force")
+    assert files_in(tmp_path / "v") == before
+    verify_again(tmp_path, "--force").ok()
+    assert list(read_json(file)["checks"]) == ["rerun task1"]
+
+
+def test_force_replaces_no_input(case, tmp_path):
+    file = case.run("bad").file
+    before = file.read_bytes()
+    verify_again(tmp_path, "--force", "--model", file).fails(2, "belongs to the input")
+    assert file.read_bytes() == before
+
+
+def test_a_run_that_stops_changes_nothing(case, tmp_path):
+    file = case.run("bad").file
+    before = files_in(tmp_path / "v")
+    verify_again(tmp_path, "--reference", tmp_path / "mistyped").fails(2, "mistyped")
+    assert files_in(tmp_path / "v") == before
+    before = files_in(write(tmp_path / "v", {file.name.replace("alpha", "copy"): "{"}))
+    verify_again(tmp_path).fails(2, "verdict-copy")
+    assert files_in(tmp_path / "v") == before
+
+
+def test_a_pass_doesnt_follow_a_task_to_another_key(store, tmp_path):
+    store("passed")
+    found = standing(tmp_path, edited(tmp_path, renamed))
+    assert (found["task1"], found["tiny"]) == ("confirmed", "provisional")
+
+
+def test_a_prize_is_not_confirmed_without_its_model_check(case, tmp_path):
+    result = case.run("again")
+    assert "With this verdict, a prize in task3 stays provisional without a pass for --model." in result.effects()
+    found = standing(tmp_path, edited(tmp_path, dict))
+    assert (found["task1"], found["task3"]) == ("confirmed", "provisional")
 
 
 def test_a_task_that_the_declaration_forfeits_awaits_no_check(case, tmp_path):
@@ -205,12 +364,7 @@ def test_rank_does_what_verify_says_and_publishes_no_open_check(case, tmp_path):
     shutil.copytree(tmp_path / "alpha", tmp_path / "uploads/alpha")
     assert "With this verdict, a prize in task1 is confirmed." in case.run("part").effects()
     flags = ("--reference", tmp_path / "ref", "--verdicts", tmp_path / "v", "--output", tmp_path / "out")
-    cli("init", "asr", tmp_path / "own").ok()
-    file = tmp_path / "own/challenge.yaml"
-    settings = yaml.safe_load(file.read_text(encoding="utf-8"))
-    del settings["phases"]["test"]  # so that a reference of one language decides the prizes
-    file.write_text(yaml.safe_dump(settings, sort_keys=False))
-    cli("rank", file, tmp_path / "uploads", *flags).ok()
+    cli("rank", edited(tmp_path, dict), tmp_path / "uploads", *flags).ok()
     rankings = read_json(tmp_path / "out/standings.json")["rankings"]
     assert [rankings[task]["rows"][0]["provisional"] for task in ("task1", "task3")] == [False, True]
     assert [name for name, data in files_in(tmp_path / "out").items() if b"not verified" in data] == ["flags.csv"]

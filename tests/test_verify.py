@@ -39,7 +39,7 @@ def verify(fresh):
         run = cli(
             "verify", name, zipped(fresh(".zip"), files or {"s.jsonl": jsonl({"1": "x"})}), *flags, "--output", output
         )
-        (path,) = output.iterdir()
+        (path,) = output.glob("verdict*")
         checks = read_json(path)["checks"].values()
         check = max(checks, key=lambda check: ["pass", "inconclusive", "fail"].index(check["status"]))
         assert run.status == (check["status"] != "pass") and check["reason"] in run.out
@@ -331,22 +331,86 @@ def test_blanks_in_a_rerun_disqualify_nobody(verify, tmp_path, blanks, errors, s
     assert verify("asr", "--rerun", again, "--reference", reference, files=files)["status"] == status
 
 
+VARIED = [f"ba ko {'ti' * n}" for n in range(1, 21)]
+
+
+@pytest.fixture
+def compare(verify, fresh):
+    def compare(rerun, *flags, submitted=VARIED):
+        reference = write(fresh(), {"aln.tsv": table("aln", VARIED)})
+        again = write(fresh(), {f"{GENERAL}/aln.tsv": table("aln", rerun)})
+        files = {f"{GENERAL}/aln.tsv": table("aln", submitted)}
+        return verify("asr", "--rerun", again, "--reference", reference, *flags, files=files)
+
+    return compare
+
+
 @pytest.mark.parametrize(
-    ("text", "count", "status"),
-    [
-        ("ERROR: CUDA out of memory.", 1, "inconclusive"),
-        ("RuntimeError: no kernel image", 2, "inconclusive"),
-        ("Failed to load audio: clip.mp3", 1, "inconclusive"),
-        ("nothing was heard", 8, "inconclusive"),
-        ("nothing was heard", 2, "fail"),
-    ],
+    "text", ["ERROR: CUDA out of memory.", "thank you", "无法加载{}.mp3文件", "no room for {} MiB"]
 )
-def test_error_messages_in_a_rerun_disqualify_nobody(verify, tmp_path, text, count, status):
-    texts = [f"ba ko {'ti' * n}" for n in range(1, 21)]
-    reference = write(tmp_path / "ref", {"aln.tsv": table("aln", texts)})
-    again = write(tmp_path / "again", {f"{GENERAL}/aln.tsv": table("aln", [text] * count + texts[count:])})
-    files = {f"{GENERAL}/aln.tsv": table("aln", texts)}
-    assert verify("asr", "--rerun", again, "--reference", reference, files=files)["status"] == status
+def test_a_text_is_doubtful_for_recurring_and_not_for_what_it_says(compare, text):
+    twice = compare([text.format(1), text.format(22), *VARIED[2:]])
+    assert twice["status"] == "inconclusive" and "--accept-rerun" in twice["reason"]
+    assert f'"{text.format(1)}" for 2 clips' in twice["reason"]
+    assert compare([text.format(1), *VARIED[1:]])["status"] == "fail"
+
+
+def test_sentences_without_spaces_are_not_one_text_for_having_digits(compare):
+    assert compare(["今天是3号", "他有5本书", *VARIED[2:]])["status"] == "fail"
+
+
+def test_a_text_that_always_replaces_the_same_one_is_not_doubtful(compare):
+    assert compare(VARIED[:1] * 2 + VARIED[2:], submitted=["ya"] * 2 + VARIED[2:])["status"] == "fail"
+
+
+@pytest.mark.parametrize(("text", "shown"), [("thank you", '"thank you" for'), ("", "a blank for")])
+@pytest.mark.parametrize("count", [4, 15])
+def test_an_accepted_rerun_counts_as_it_is(compare, text, shown, count):
+    rerun = [text] * count + VARIED[count:]
+    doubted, accepted = compare(rerun), compare(rerun, "--accept-rerun")
+    assert (doubted["status"], doubted["disqualifies"]) == ("inconclusive", False) and shown in doubted["reason"]
+    assert (accepted["status"], accepted["disqualifies"]) == ("fail", True)
+    assert shown in accepted["details"]["accepted"] and shown not in accepted["reason"]
+
+
+def test_a_doubt_that_decides_nothing_changes_nothing(compare):
+    assert compare(["thank you"] * 2 + VARIED[2:], "--tolerance", 0.2)["status"] == "pass"
+    assert compare(["thank you"] * 2 + [f"{text} eh" for text in VARIED[2:]])["status"] == "fail"
+    mostly_silent = ["thank you"] * 15 + VARIED[15:]
+    assert compare(mostly_silent, submitted=mostly_silent)["status"] == "pass"
+
+
+def test_a_rerun_doesnt_pass_by_its_doubtful_texts(compare):
+    """The blanks cost what the other texts gain."""
+    submitted = [VARIED[0], "x", *VARIED[2:]]
+    assert compare(["", *VARIED[1:]], submitted=submitted)["status"] == "inconclusive"
+    assert compare(["", *VARIED[1:]], "--accept-rerun", submitted=submitted)["status"] == "pass"
+
+
+def test_a_doubtful_text_is_shown_short_and_cant_drive_the_terminal(compare):
+    reason = compare(["\x1b[Kgone " + "far " * 200] * 2 + VARIED[2:])["reason"]
+    assert "gone" in reason and "\x1b" not in reason and len(reason) < 600
+
+
+def test_one_clip_in_two_folders_is_no_recurring_text(verify, tmp_path):
+    reference = write(tmp_path / "ref", {"aln.tsv": table("aln", VARIED), "baseline.tsv": baselines(aln=0.5)})
+    heard = table("aln", ["thank you", *VARIED[1:]])
+    again = write(tmp_path / "again", {f"{GENERAL}/aln.tsv": heard, f"{SMALL}/aln.tsv": heard})
+    files = {f"{GENERAL}/aln.tsv": table("aln", VARIED), f"{SMALL}/aln.tsv": table("aln", ["ba ko", *VARIED[1:]])}
+    assert verify("asr", "--rerun", again, "--reference", reference, files=files)["status"] == "fail"
+
+
+def test_a_broken_language_hides_no_edits_in_another(verify, tmp_path):
+    reference = write(tmp_path / "ref", {f"{code}.tsv": table(code, VARIED) for code in ("aln", "bew")})
+    rerun = {"aln": ["nan"] * 20, "bew": [f"{text} eh" for text in VARIED]}
+    again = write(tmp_path / "again", {f"{GENERAL}/{code}.tsv": table(code, texts) for code, texts in rerun.items()})
+    files = {f"{GENERAL}/{code}.tsv": table(code, VARIED) for code in rerun}
+    assert verify("asr", "--rerun", again, "--reference", reference, files=files)["status"] == "fail"
+
+
+def test_missing_rows_cant_be_accepted(compare):
+    check = compare(VARIED[:10], "--accept-rerun")
+    assert check["status"] == "inconclusive" and "lacks clips" in check["reason"]
 
 
 def test_one_placeholder_in_each_language_disqualifies_nobody(verify, tmp_path):
@@ -369,6 +433,7 @@ def test_a_partial_rerun_disqualifies_nobody(verify, tmp_path):
 
 def test_verify_needs_something_to_check(tmp_path):
     assert cli("verify", "asr", tmp_path).status == cli("verify", "asr", tmp_path, "--rerun", tmp_path).status == 2
+    cli("verify", "asr", tmp_path, "--model", tmp_path, "--accept-rerun").fails(2, "no rerun to accept")
 
 
 @pytest.mark.skipif(not os.environ.get("SPEECHBOARD_TEST_SPEECH_MODEL"), reason="it downloads Whisper")

@@ -11,6 +11,7 @@ from speechboard.cli import terminal
 from speechboard.cli.launching import EngineName
 from speechboard.cli.options import (
     ChallengeName,
+    Force,
     NerModel,
     Normalise,
     OptionalOutput,
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Model files that are never loaded.")]
 ExcludeTensors = Annotated[list[str] | None, Option(metavar="GLOB", help="Tensors that are never loaded.")]
 Tolerance = Annotated[float, Option(min=0, max=1, help="How far the rerun's score may be off.")]
+AcceptRerun = Annotated[
+    bool, Option("--accept-rerun", help="Count the rerun's blank or repeated texts as the system's own.")
+]
 
 
 def _show(result: "Verification") -> None:
@@ -47,8 +51,10 @@ def verify(
     rerun: Annotated[Path | None, Option(metavar="PATH", help="Your own run of the team's system.")] = None,
     reference: Annotated[Path | None, Option(metavar="PATH", help="The reference, for --rerun.")] = None,
     tolerance: Tolerance = 0.005,
+    accept_rerun: AcceptRerun = False,
     task: Annotated[list[str] | None, Option(metavar="NAME", help="Check only this task. May be repeated.")] = None,
     output: OptionalOutput = None,
+    force: Force = False,
     normalise: Normalise = None,
     ner_model: NerModel = None,
 ) -> None:
@@ -62,8 +68,10 @@ def verify(
         rerun=rerun,
         reference=reference,
         tolerance=tolerance,
+        accept_rerun=accept_rerun,
         task=task or (),
         output=output,
+        force=force,
         normalise=normalise,
         ner_model=ner_model,
         workers=usable_cores(),
@@ -79,6 +87,7 @@ def reproduce(
     audio: Annotated[Path, Option(metavar="DIR", help="The recordings, at any depth.")],
     reference: Annotated[Path, Option(metavar="PATH", help="The reference. The system never sees it.")],
     output: Annotated[Path, Option(metavar="DIR", help="Gets the verdict and the logs.")],
+    force: Force = False,
     engine: Annotated[EngineName, Option(help="`local` is only for a system of your own.")] = EngineName.docker,
     image: Annotated[str | None, Option(metavar="NAME", help="The team's image. It is never pulled.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Run only N clips of each language, or N notes.")] = None,
@@ -90,6 +99,7 @@ def reproduce(
     exclude: Exclude = None,
     exclude_tensors: ExcludeTensors = None,
     tolerance: Tolerance = 0.005,
+    accept_rerun: AcceptRerun = False,
     normalise: Normalise = None,
     ner_model: NerModel = None,
 ) -> None:
@@ -103,6 +113,7 @@ def reproduce(
             audio=audio,
             reference=reference,
             output=output,
+            force=force,
             engine=engine.value,
             image=image,
             sample=sample,
@@ -114,6 +125,7 @@ def reproduce(
             exclude=exclude or (),
             exclude_tensors=exclude_tensors or (),
             tolerance=tolerance,
+            accept_rerun=accept_rerun,
             normalise=normalise,
             ner_model=ner_model,
             workers=usable_cores(),

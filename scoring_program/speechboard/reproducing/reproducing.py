@@ -28,8 +28,9 @@ from speechboard.reproducing.trial import Trial, try_system
 from speechboard.reproducing.view import measured_view
 from speechboard.winners.model import read_model
 from speechboard.winners.rerun import entered_rankings
+from speechboard.winners.stored import VerdictFile
 from speechboard.winners.verdict import MODEL, RERUN, Check, check_name
-from speechboard.winners.verifying import TOLERANCE, open_comparer, record_checks, tasks_to_report
+from speechboard.winners.verifying import TOLERANCE, blank_verdict, open_comparer, tasks_to_report
 
 
 def _check_types(wanted: type, in_words: str, **values: object) -> None:
@@ -119,6 +120,7 @@ def reproduce(
     audio: PathName,
     reference: PathName,
     output: PathName | None = None,
+    force: bool = False,
     engine: str = "docker",
     image: str | None = None,
     sample: int | None = None,
@@ -130,13 +132,18 @@ def reproduce(
     exclude: str | Sequence[str] = (),
     exclude_tensors: str | Sequence[str] = (),
     tolerance: float = TOLERANCE,
+    accept_rerun: bool = False,
     normalise: str | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,
     show: Callable[[str], None] = lambda line: None,
 ) -> Reproduction:
-    """Run a team's system on renamed audio, measure its model, and merge the result into the verdict in `output`."""
+    """Run a team's system on renamed audio, measure its model, and merge the result into the verdict in `output`.
+
+    `accept_rerun` counts the run's blank and repeated texts as what the system wrote. `force` replaces a
+    file that has the verdict's name and is no verdict.
+    """
     challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     submission, system, audio, reference = Path(submission), Path(system).resolve(), Path(audio), Path(reference)
     output = optional_path(output)
@@ -144,13 +151,15 @@ def reproduce(
     _check_types(str, "one str", task=task, image=image, gpus=gpus)
     check_system(system, audio, reference, output)
     inputs = [*challenge.settings.files, submission, system, audio, reference]
-    destination = Output(output, inputs) if output else None
+    destination = Output(output, inputs, force) if output else None
     if sample and seed is None:
         seed = secrets.randbelow(10**12)  # so that no team can tell which items to leave unedited
 
     options = Options(progress, workers)
     archive = open_upload(submission, challenge.settings.limits)
-    whole = open_comparer(challenge, archive, reference, tolerance, options)
+    blank = blank_verdict(challenge, submission, archive)
+    stored = VerdictFile(blank, output, inputs, force) if output else None
+    whole = open_comparer(challenge, archive, reference, tolerance, accept_rerun, options)
     rankings = entered_rankings(challenge, whole.evaluation, [task] if task else [])
     scope = open_scope(whole, rankings, sample, seed or 0, options)
     recordings = _recordings(audio, scope)
@@ -178,7 +187,10 @@ def reproduce(
     }
     rerun_checks, tentative = _rerun_checks(trial, scope, record)
     checks = _tied_to_trial(checks, trial, engine) | rerun_checks
-    verdict, file, warnings = record_checks(challenge, submission, archive, checks, destination, tentative)
+    verdict = replace(blank, checks=checks)
+    if stored:
+        verdict = stored.merge(verdict, tentative)
+    file, warnings = (stored.path, stored.warnings) if stored else (None, ())
     return Reproduction(
         checks=checks,
         verdict=verdict,

@@ -1,7 +1,6 @@
 """Which items are rerun, and a comparison that allows for the others."""
 
 import random
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,8 +8,8 @@ from speechboard.challenge.tasks import Aggregate, Task, subset_of
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.evaluator import Evaluator
 from speechboard.evaluation.texts import Reference, Submission, Texts
-from speechboard.problems import Problem, SetupError, some
-from speechboard.winners.rerun import Comparer, Rerun, wording
+from speechboard.problems import Problem, SetupError
+from speechboard.winners.rerun import Comparer, Rerun
 
 
 def _pinned(task: Task, whole: Comparer) -> Task:
@@ -75,36 +74,12 @@ class Scope:
                     same += again.get(name, "").split() == words
         return 2 * same > written
 
-    def _changes(self, rerun: Submission, part: str) -> tuple[Texts, Texts]:
-        """Return the texts that differ from the submitted ones: those that stand once, and those that recur."""
-        submitted = self.on_whole.submission.parts[part]
-        changed = {name: text for name, text in rerun.parts[part].items() if text != submitted.get(name)}
-        uses = Counter(map(wording, changed.values()))
-        single = {name: text for name, text in changed.items() if uses[wording(text)] == 1}
-        return single, {name: text for name, text in changed.items() if name not in single}
-
     def _at_best(self, rerun: Submission) -> Submission:
-        """Suppose that the submitted text is right wherever the script didn't run, or repeats one text."""
+        """Suppose that the submitted text is right wherever the script didn't run."""
         parts = dict(self.on_whole.submission.parts)
-        for part in rerun.parts:
-            single, _ = self._changes(rerun, part)
-            parts[part] = {**parts[part], **single}
+        for part, texts in rerun.parts.items():
+            parts[part] = {**parts[part], **texts}
         return replace(rerun, parts=parts)
-
-    def _doubts(self, rerun: Submission) -> list[str]:
-        """Say what `_at_best` supposed, and so why a failure is not certain."""
-        doubts = []
-        if any(map(self.is_sample, self.tasks)):
-            doubts.append("the difference may come from the sample: run more of the audio")
-        for part in rerun.parts:
-            _, recurring = self._changes(rerun, part)
-            if recurring:
-                doubts.append(
-                    f"in {part} several texts are the same but for words with digits ({some(sorted(recurring), 3)}), "
-                    "as error messages would be: read the log, and if the run was sound, use `verify --rerun`"
-                )
-                break
-        return doubts
 
     def compare(self, output: Submission) -> Rerun:
         """Compare on the items that were run. A task fails only if no result on the others could save it."""
@@ -117,7 +92,7 @@ class Scope:
         for own, lenient in zip(found.comparisons, at_best.comparisons, strict=True):
             check = own.check
             if check.status == "fail" and lenient.check.status != "fail":
-                reason = "; ".join([check.reason, *self._doubts(rerun)])
+                reason = f"{check.reason}; the difference may come from the sample: run more of the audio"
                 check = replace(check, status="inconclusive", reason=reason, disqualifies=False)
             comparisons.append(replace(own, check=check))
         return replace(found, comparisons=comparisons)
@@ -139,7 +114,7 @@ def open_scope(whole: Comparer, rankings: Sequence[Task], size: int | None, seed
         evaluator = Evaluator(tasks, scored, counter, options)
         submission = _within(whole.submission, texts_by_part(reference))
         evaluation = evaluator.evaluate(submission)
-        return Comparer(whole.challenge, reference, evaluator, submission, evaluation, whole.tolerance)
+        return replace(whole, reference=reference, evaluator=evaluator, submission=submission, evaluation=evaluation)
 
     on_whole = comparer(whole.reference)
     on_sample = comparer(_sampled(whole, size, seed)) if size else on_whole

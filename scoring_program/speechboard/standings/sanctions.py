@@ -1,4 +1,4 @@
-"""Verdicts, applied to the entries that they were made for."""
+"""Verdicts, applied to the entries that they were made for: by the upload's hash and the task's key."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ def _open_questions(verdict: Verdict) -> list[str]:
     """Return the checks that cost nothing and are no full pass. They are for the organiser alone."""
     questions = []
     for name, check in verdict.checks.items():
-        if check.status != "pass" and not (check.disqualifies or check.loses):
+        if check.status != "pass" and not check.costs_a_place:
             questions.append(f"{name} not verified: {check.reason}")
         elif check.status == "pass" and check.is_local:
             questions.append(
@@ -29,12 +29,12 @@ def _open_questions(verdict: Verdict) -> list[str]:
     return questions
 
 
-def _with_verdict(entry: Entry, verdict: Verdict) -> Entry:
+def _with_verdict(entry: Entry, verdict: Verdict, rankings: Sequence[str]) -> Entry:
     entry = replace(entry, notes=(*entry.notes, *_open_questions(verdict), *verdict.reversals()))
     if verdict.disqualified_because:
         return replace(entry, unranked_because=f"disqualified: {verdict.disqualified_because}")
-    lost = {task: verdict.loses(task) for task in verdict.rankings if verdict.loses(task)}
-    confirmed = frozenset(task for task in verdict.rankings if verdict.confirms(task))
+    lost = {task: verdict.loses(task) for task in rankings if verdict.loses(task)}
+    confirmed = frozenset(task for task in rankings if verdict.confirms(task))
     return replace(entry, loses={**entry.loses, **lost}, confirmed=confirmed)
 
 
@@ -64,28 +64,36 @@ def apply_verdicts(
     by_entry: dict[int, Verdict] = {}
     for verdict in verdicts:
         matching = _entries_of(verdict, entries)
-        if not matching or list(verdict.rankings) != rankings:
+        if not matching:
             findings.warn(
                 "Verdicts that match no counted upload of this challenge were not applied", verdict.submission
             )
             continue
+        verdict.check_applies(rankings)
         _check_settings(verdict, signature)
         for index in matching:
             by_entry[index] = by_entry.get(index, verdict).joined_with(verdict)
     judged = list(entries)
     for index, verdict in by_entry.items():
-        judged[index] = _with_verdict(entries[index], verdict)
+        judged[index] = _with_verdict(entries[index], verdict, rankings)
     return judged
 
 
 def unapplied_failures(
     verdicts: Sequence[Verdict], entries: Sequence[Entry], teams_by_upload: Mapping[str, str]
 ) -> list[Flag]:
-    """Flag each verdict that would cost a place, and was made on files that are no team's entry."""
+    """Stop for a failure on files that are no team's entry, or only flag it if their team has no place to lose."""
+    entered = {entry.team.name for entry in entries}
     flags = []
     for verdict in verdicts:
-        reason = verdict.disqualified_because or next(filter(None, map(verdict.loses, verdict.rankings)), "")
-        if reason and not _entries_of(verdict, entries):
-            evidence = f"{verdict.submission} failed, but it is no counted upload. Verify the one that counts: {reason}"
-            flags.append(Flag(teams_by_upload.get(verdict.submission, ""), Concern.VERIFICATION, evidence))
+        failures = [check for check in verdict.checks.values() if check.costs_a_place]
+        if not failures or _entries_of(verdict, entries):
+            continue
+        team = teams_by_upload.get(verdict.submission)
+        if team is None or team in entered:
+            cause = "it holds a failure, and no counted upload has the files that were checked"
+            fix = "move the verdict out of its folder, and verify the upload that counts as it was downloaded"
+            raise SetupError(Problem(f"The verdict on {verdict.submission}", cause, fix))
+        evidence = f"{verdict.submission} failed, but it is no counted upload: {failures[0].reason}"
+        flags.append(Flag(team, Concern.VERIFICATION, evidence))
     return flags

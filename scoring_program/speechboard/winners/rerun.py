@@ -1,13 +1,12 @@
 """The organiser's rerun of a team's system, against what the team submitted.
 
-A gap in the rerun (a blank, an error message or a placeholder) has two readings: the system wrote that, or the run
-broke there. A task fails or passes only if it does so under both.
+A doubtful text in the rerun has two readings: the system wrote that, or the run broke there. A task fails or passes
+only if it does so under both, unless the organiser accepts the rerun as it is.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 from speechboard.challenge.tasks import Task, subset_of
@@ -17,17 +16,10 @@ from speechboard.evaluation.texts import Reference, Submission
 from speechboard.kinds.challenge import Challenge
 from speechboard.metrics.significance import TIE_DECIMALS, sign_test
 from speechboard.problems import Problem, SetupError, counted, some
+from speechboard.winners.doubts import Doubt, describe, find_doubts, with_doubts_as_submitted
 from speechboard.winners.verdict import Check
 
 _SUSPICIOUS = 0.01
-_FEWEST_REPEATS = 3
-_ERROR_MESSAGE = re.compile(
-    r"""^\W* (?i: error | failed | exception ) [:\]>]
-    | ^\W* (?i: could\ not | cannot | failed\ to | unable\ to | no\ such\ file ) \b
-    | [a-z] (?: Error | Exception ) \b
-    | (?i: out\ of\ memory )""",
-    re.VERBOSE,
-)
 _VOTES = {"submission": 1, "rerun": -1, "neither": 0}
 
 
@@ -60,7 +52,7 @@ class Rerun:
 
 @dataclass(frozen=True)
 class _Reading:
-    """The rerun under one reading of its gaps."""
+    """The rerun under one reading of its doubtful texts."""
 
     outcomes: Mapping[str, Outcome]
     differences: list[Difference]
@@ -94,9 +86,14 @@ class _Reading:
         return faults
 
 
-def wording(text: str) -> str:
-    """Leave out the words with digits, in which one error message differs from the next: file names and sizes."""
-    return " ".join(word for word in text.split() if not any(map(str.isdigit, word)))
+@dataclass(frozen=True)
+class _Evidence:
+    """A rerun under both readings."""
+
+    given: _Reading
+    mended: _Reading  # with the submitted text at each doubt
+    doubts: list[Doubt]
+    incomplete: Collection[str]  # the parts that weren't run in full, and show nothing
 
 
 def _merits(evaluation: Evaluation, tasks: Sequence[Task], part: str) -> list[float]:
@@ -127,57 +124,17 @@ class Comparer:
     submission: Submission
     evaluation: Evaluation
     tolerance: float
+    accepts_rerun: bool  # whether doubtful texts count as what the system wrote
 
     def _comparable(self, part: str, text: str) -> Sequence[str]:
         return self.evaluator.counter.comparable(subset_of(part), text)
 
-    def _written(self, system: Submission, part: str) -> set[str]:
-        return {name for name, text in system.parts.get(part, {}).items() if self._comparable(part, text)}
-
-    def _blanks(self, rerun: Submission, part: str) -> set[str]:
-        return self._written(self.submission, part) - self._written(rerun, part)
-
-    def _shortfall(self, rerun: Submission, part: str) -> str:
-        """Say why this part of the rerun shows nothing, or return an empty string."""
-        written = self._written(self.submission, part)
-        if not written <= rerun.parts.get(part, {}).keys():
-            return f"the rerun lacks {self.challenge.item_noun}s of {part}: complete it, or choose with --task"
-        if 2 * len(self._blanks(rerun, part)) > len(written):
-            return f"the rerun is blank or mostly blank in {part}, so the run itself failed: run the system again"
-        if self._repeats_one_text(rerun, part):
-            return f"the rerun has one text over and over in {part}, so the run itself failed: run the system again"
-        return ""
-
-    def _replaced_wordings(self, rerun: Submission, parts: Sequence[str]) -> dict[str, set[str]]:
-        """Return, for each wording in the rerun, those that the submission has in its places."""
-        replaced: dict[str, set[str]] = {}
-        for part in parts:
-            submitted = self.submission.parts[part]
-            for name, text in rerun.parts.get(part, {}).items():
-                replaced.setdefault(wording(text), set()).add(wording(submitted.get(name, "")))
-        return replaced
-
-    def _repeats_one_text(self, rerun: Submission, part: str) -> bool:
-        """Tell whether a placeholder, such as `nan` or an error, stands for most of the submission's varied texts."""
-        most = max(map(len, self._replaced_wordings(rerun, [part]).values()), default=0)
-        return most >= _FEWEST_REPEATS and 2 * most > len(self.submission.parts[part])
-
-    def _with_gaps_filled(self, rerun: Submission, parts: Sequence[str]) -> Submission:
-        """Put the submitted text wherever the run may have broken."""
-        replaced = self._replaced_wordings(rerun, parts)
-        filled = dict(rerun.parts)
-        for part in parts:
-            submitted = self.submission.parts[part]
-            gaps = self._blanks(rerun, part)
-            for name, text in rerun.parts.get(part, {}).items():
-                if name not in submitted or text == submitted[name]:
-                    continue
-                is_placeholder = len(replaced[wording(text)]) >= _FEWEST_REPEATS
-                if is_placeholder or _ERROR_MESSAGE.search(text):
-                    gaps.add(name)
-            if gaps:
-                filled[part] = {**filled[part], **{name: submitted[name] for name in gaps}}
-        return replace(rerun, parts=filled)
+    def _is_incomplete(self, rerun: Submission, part: str) -> bool:
+        """Tell whether the rerun leaves out an item that the submission has a text for."""
+        again = rerun.parts.get(part, {})
+        return any(
+            name not in again and self._comparable(part, text) for name, text in self.submission.parts[part].items()
+        )
 
     def _read(self, rerun: Submission, parts: Sequence[str], tasks: Sequence[Task]) -> _Reading:
         evaluation = self.evaluator.evaluate(rerun)
@@ -198,7 +155,8 @@ class Comparer:
                     differences.append(Difference(part, name, "rerun"))
         return _Reading(evaluation.outcomes, differences)
 
-    def _check(self, task: str, parts: Sequence[str], rerun: Submission, given: _Reading, filled: _Reading) -> Check:
+    def _check(self, task: str, parts: Sequence[str], evidence: _Evidence) -> Check:
+        given, noun = evidence.given, self.challenge.item_noun
         submitted = self.evaluation.outcomes[task].value
         details = {
             "tolerance": self.tolerance,
@@ -209,9 +167,13 @@ class Comparer:
             "differences": [asdict(each) for each in given.differences if each.part in parts],
         }
         for part in parts:
-            if shortfall := self._shortfall(rerun, part):
-                return Check("inconclusive", shortfall, details=details)
-        noun = self.challenge.item_noun
+            if part in evidence.incomplete:
+                reason = f"the rerun lacks {noun}s of {part}: complete it, or choose with --task"
+                return Check("inconclusive", reason, details=details)
+        # The lean is tested over all tasks, so another task's doubts may decide this one.
+        doubts = [doubt for doubt in evidence.doubts if doubt.part in parts] or evidence.doubts
+        if doubts and self.accepts_rerun:
+            details["accepted"] = describe(doubts, noun)  # not in the reason, which the standings may publish
         differing = len(given.leans())
         verb = "differs" if differing == 1 else "differ"
         summary = (
@@ -220,12 +182,14 @@ class Comparer:
             f"(sign test, p = {given.chance:.2g})"
         )
         faults = given.faults(task, submitted, parts, self.tolerance)
-        faults_without_gaps = filled.faults(task, submitted, parts, self.tolerance)
-        if faults and faults_without_gaps:
-            return Check("fail", "; ".join([*faults_without_gaps, summary]), disqualifies=True, details=details)
-        if faults or faults_without_gaps:
-            gaps = f"the {noun}s that are blank, an error message or one repeated text only in the rerun"
-            reason = f"{gaps} decide the matter: run the system on them again"
+        certain_faults = evidence.mended.faults(task, submitted, parts, self.tolerance)
+        if faults and certain_faults:
+            return Check("fail", "; ".join([*certain_faults, summary]), disqualifies=True, details=details)
+        if faults or certain_faults:
+            reason = (
+                f"the rerun has {describe(doubts, noun)}, which decides the matter: if the run broke there, repeat "
+                "it, and if the system does write that, add --accept-rerun"
+            )
             return Check("inconclusive", f"{reason}; {summary}", details=details)
         return Check("pass", f"reproduced within the tolerance of {self.tolerance:g}; {summary}", details=details)
 
@@ -237,13 +201,16 @@ class Comparer:
             parts_behind = self.evaluation.outcomes[ranking.key].parts
             behind[ranking.key] = [part.name for part in parts_behind if part.name in self.submission.parts]
             all_parts.update(behind[ranking.key])
-        usable = sorted(part for part in all_parts if not self._shortfall(rerun, part))
-        given = self._read(rerun, usable, rankings)
-        without_gaps = self._with_gaps_filled(rerun, usable)
-        filled = given if without_gaps == rerun else self._read(without_gaps, usable, rankings)
+        incomplete = {part for part in all_parts if self._is_incomplete(rerun, part)}
+        usable = sorted(all_parts - incomplete)
+        doubts = find_doubts(self.submission, rerun, usable, self._comparable)
+        given = mended = self._read(rerun, usable, rankings)
+        if doubts and not self.accepts_rerun:
+            mended = self._read(with_doubts_as_submitted(self.submission, rerun, doubts), usable, rankings)
+        evidence = _Evidence(given, mended, doubts, incomplete)
         comparisons = []
         for task, parts in behind.items():
-            check = self._check(task, parts, rerun, given, filled)
+            check = self._check(task, parts, evidence)
             comparisons.append(
                 Comparison(task, self.evaluation.outcomes[task].value, given.outcomes[task].value, check)
             )

@@ -1,6 +1,9 @@
 """Verdict files: reading them, and merging a run into one."""
 
-from collections.abc import Collection
+import json
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -9,7 +12,7 @@ from speechboard.files.documents import parse_json
 from speechboard.files.output import Output
 from speechboard.files.schema import load_schema
 from speechboard.files.text import json_bytes
-from speechboard.problems import Problem, Refused, SetupError, organiser_input
+from speechboard.problems import Failure, Problem, Refused, SetupError, organiser_input
 from speechboard.winners.verdict import MODEL, RERUN, Check, Verdict, check_name
 
 _FORMAT = 2
@@ -61,29 +64,64 @@ def read_verdicts(source: Path) -> list[Verdict]:
         return [_parse(member) for member in found]
 
 
-def verdicts_under_other_names(verdict: Verdict, folder: Path) -> list[Verdict]:
-    """Return the folder's verdicts on the same files, which were handed to `verify` under another name."""
-    with organiser_input():
-        found = [_parse(file_member(path)) for path in sorted(folder.glob(f"verdict-*-{verdict.digest[:12]}.json"))]
-    return [other for other in found if other.submission != verdict.submission]
+class VerdictFile:
+    """The file that gathers one submission's checks. Opening it stops for whatever would keep a run from being stored.
 
+    A verdict there is carried on, whoever wrote it, and also with `force`, which only replaces a file that is none.
+    """
 
-def store_verdict(run: Verdict, output: Output, tentative: Collection[str] = ()) -> tuple[Verdict, Path]:
-    """Merge a run into the submission's verdict file, and return the merged verdict and the file."""
-    name = "".join(letter if letter.isalnum() else "-" for letter in Path(run.submission).stem)[:40]
-    merged = run
+    def __init__(self, blank: Verdict, folder: Path, inputs: Sequence[Path | None], force: bool) -> None:
+        stem = "".join(letter if letter.isalnum() else "-" for letter in Path(blank.submission).stem)[:40]
+        self.path = folder / f"verdict-{stem}-{blank.digest[:12]}.json"
+        self._blank = blank
+        self._force = force
+        self._output = Output(folder, inputs, force=True)  # `_earlier` decides what may be replaced
+        self._output.check([self.path.name])
+        self._earlier()
+        self.warnings = tuple(self._other_names())
 
-    def merge(path: Path) -> bytes:
-        nonlocal merged
-        if path.exists():
-            earlier = _parse(file_member(path, str(path)))
-            if list(earlier.rankings) != list(run.rankings):
-                cause = "it is a verdict for a challenge with other tasks"
-                raise SetupError(Problem(str(path), cause, "choose another --output"))
-            merged = earlier.updated_by(run, tentative)
-        return json_bytes({"format": _FORMAT, "passed": merged.passed, **asdict(merged)})
+    def _earlier(self) -> Verdict | None:
+        if not os.path.lexists(self.path):
+            return None
+        earlier = None
+        with suppress(Failure):
+            earlier = _parse(file_member(self.path))
+        if earlier and earlier.digest == self._blank.digest:
+            earlier.check_applies(self._blank.rankings)
+            return earlier
+        if self._force:
+            return None
+        cause = (
+            f"it is in the way, and this version of speechboard can't read it as a verdict on {self._blank.submission}"
+        )
+        raise SetupError(Problem(str(self.path), cause, "move it away, choose another --output, or give --force"))
 
-    file_name = f"verdict-{name}-{run.digest[:12]}.json"
-    with organiser_input():
-        output.update(file_name, merge)
-    return merged, output.folder / file_name
+    def _other_names(self) -> Iterator[str]:
+        """Warn of the folder's verdicts on the same files, which were handed to `verify` under another name."""
+        folder, own_name = self.path.parent, self._blank.submission
+        for path in sorted(folder.glob(f"verdict-*-{self._blank.digest[:12]}.json")):
+            if path == self.path:
+                continue
+            with organiser_input():
+                other = _parse(file_member(path))
+            if other.submission != own_name and not other.passed:
+                yield (
+                    f"{folder} also holds a verdict on {other.submission}, which has the same files as {own_name}, and "
+                    f"not all of its checks passed. `rank` may apply both. To settle those checks, repeat this command "
+                    f"on {other.submission}. If that was only a trial, move its verdict out of the folder."
+                )
+
+    def merge(self, run: Verdict, tentative: Collection[str] = ()) -> Verdict:
+        """Merge a run into the file, and return the merged verdict."""
+        merged = run
+
+        def change(path: Path) -> bytes:
+            nonlocal merged
+            stored = {}  # so that a key which the organiser added stays
+            if earlier := self._earlier():  # read again, since another run may have ended meanwhile
+                merged = earlier.updated_by(run, tentative)
+                stored = json.loads(file_member(path).text())
+            return json_bytes({**stored, "format": _FORMAT, "passed": merged.passed, **asdict(merged)})
+
+        self._output.update(self.path.name, change)
+        return merged

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from speechboard.problems import Problem, SetupError, some
+
 Status = Literal["pass", "fail", "inconclusive"]
 MODEL, RERUN = "model", "rerun"
 _NO_REASON = "the verdict gives no reason"
@@ -12,6 +14,11 @@ _NO_REASON = "the verdict gives no reason"
 def check_name(subject: str, task: str) -> str:
     """Return the name under which a verdict keeps one task's model check or rerun check."""
     return f"{subject} {task}"
+
+
+def task_of(name: str) -> str:
+    """Return the key of the task in a `check_name`."""
+    return name.partition(" ")[2]
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,11 @@ class Check:
     disqualifies: bool = False
     loses: Sequence[str] = ()  # tasks
     details: Mapping[str, Any] = field(default_factory=dict)  # evidence for people, and how `reproduce` ran
+
+    @property
+    def costs_a_place(self) -> bool:
+        """Whether it takes the team out of one task or all."""
+        return self.disqualifies or bool(self.loses)
 
     @property
     def is_local(self) -> bool:
@@ -40,7 +52,7 @@ class Check:
 class Verdict:
     """All checks of one submission."""
 
-    rankings: Sequence[str]  # tells one challenge or track from another
+    rankings: Sequence[str]  # the challenge's, when the verdict was last written
     limited: Sequence[str]  # the tasks that limit the model
     submission: str
     digest: str  # of the files inside
@@ -71,6 +83,14 @@ class Verdict:
     def confirms(self, task: str) -> bool:
         """Tell whether every check that the task's prize needs has passed, and no failure costs the task."""
         return not (self.awaits(task) or self.disqualified_because or self.loses(task))
+
+    def check_applies(self, rankings: Collection[str]) -> None:
+        """Stop for a failure in a task that isn't among the rankings. It may have been renamed, or removed."""
+        for name, check in self.checks.items():
+            if check.costs_a_place and task_of(name) not in rankings:
+                cause = f"`{name}` failed, and the challenge ranks no task {task_of(name)}, only {some(rankings)}"
+                fix = "give the task its key back, or move the verdict out of its folder and verify the upload again"
+                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix))
 
     def reversals(self) -> list[str]:
         """Return a phrase for each check that passes now, and had failed before."""

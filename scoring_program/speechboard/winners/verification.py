@@ -60,6 +60,9 @@ class Verification:
     def findings(self) -> list[str]:
         """Return a sentence for each check of this run, each earlier check that stands, and each replaced failure."""
         lines = [f"{check.status.upper()}, {name}: {check.reason}." for name, check in self.checks.items()]
+        for name, check in self.checks.items():
+            if accepted := check.details.get("accepted"):
+                lines.append(f"ACCEPTED as the system's own output, {name}: {accepted}.")
         for name, check in self.verdict.checks.items():
             if check != self.checks.get(name):
                 lines.append(f"{check.status.upper()} in an earlier run, {name}: {check.reason}.")

@@ -1,7 +1,7 @@
 """`verify`: the checks that were asked for, as one verdict."""
 
 import hashlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from speechboard.challenge.tasks import Task
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.evaluator import Evaluation
 from speechboard.files.archive import Archive, open_upload
-from speechboard.files.output import Output, share_a_file
+from speechboard.files.output import share_a_file
 from speechboard.kinds.catalogue import ChallengeName, open_challenge
 from speechboard.kinds.challenge import Challenge
 from speechboard.kinds.loading import load_reference, load_submission, open_evaluator
@@ -19,7 +19,7 @@ from speechboard.problems import Problem, Refused, SetupError, organiser_input, 
 from speechboard.progress import Progress, silent
 from speechboard.winners.model import Model, check_model, read_model
 from speechboard.winners.rerun import Comparer, Rerun, entered_rankings
-from speechboard.winners.stored import store_verdict, verdicts_under_other_names
+from speechboard.winners.stored import VerdictFile
 from speechboard.winners.verdict import MODEL, RERUN, Check, Verdict, check_name
 from speechboard.winners.verification import Verification
 
@@ -42,15 +42,19 @@ def _model_checks(rules: Sequence[ModelRule], model: Model, tasks: Sequence[str]
 
 
 def open_comparer(
-    challenge: Challenge, archive: Archive, reference_path: Path, tolerance: float, options: Options
+    challenge: Challenge, archive: Archive, reference_path: Path, tolerance: float, accept_rerun: bool, options: Options
 ) -> Comparer:
     """Read the reference, and score the submission that reruns will be compared with."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance <= 1:
         raise SetupError(Problem("tolerance", f"{tolerance!r} is no number from 0 to 1", f"give one, as {TOLERANCE}"))
+    if not isinstance(accept_rerun, bool):
+        raise SetupError(Problem("accept_rerun", f"{accept_rerun!r} is neither True nor False", "give one of those"))
     reference = load_reference(challenge, reference_path)
     submission = load_submission(challenge, archive, reference)
     evaluator = open_evaluator(challenge, reference, options)
-    return Comparer(challenge, reference, evaluator, submission, evaluator.evaluate(submission), tolerance)
+    return Comparer(
+        challenge, reference, evaluator, submission, evaluator.evaluate(submission), tolerance, accept_rerun
+    )
 
 
 def _rerun_checks(comparer: Comparer, source: Path, tasks: Sequence[str]) -> tuple[dict[str, Check], Rerun | None]:
@@ -67,16 +71,6 @@ def _rerun_checks(comparer: Comparer, source: Path, tasks: Sequence[str]) -> tup
     return {check_name(RERUN, each.task): each.check for each in rerun.comparisons}, rerun
 
 
-def _warnings(verdict: Verdict, folder: Path) -> tuple[str, ...]:
-    return tuple(
-        f"{folder} also holds a verdict on {other.submission}, which has the same files as {verdict.submission}, and "
-        f"not all of its checks passed. `rank` may apply both. To settle those checks, repeat this command on "
-        f"{other.submission}. If that was only a trial, move its verdict out of the folder."
-        for other in verdicts_under_other_names(verdict, folder)
-        if not other.passed
-    )
-
-
 def tasks_to_report(challenge: Challenge, verdict: Verdict, evaluation: Evaluation | None) -> list[Task]:
     """Return the rankings that the verdict has a check for, and those that the submission is known to have entered."""
     tasks = []
@@ -89,27 +83,16 @@ def tasks_to_report(challenge: Challenge, verdict: Verdict, evaluation: Evaluati
     return tasks
 
 
-def record_checks(
-    challenge: Challenge,
-    submission: Path,
-    archive: Archive,
-    checks: Mapping[str, Check],
-    destination: Output | None,
-    tentative: Collection[str] = (),
-) -> tuple[Verdict, Path | None, tuple[str, ...]]:
-    """Merge checks into the submission's stored verdict. Return the verdict, its file and any warnings."""
-    verdict = Verdict(
+def blank_verdict(challenge: Challenge, submission: Path, archive: Archive) -> Verdict:
+    """Return the verdict on a submission before any check."""
+    return Verdict(
         rankings=[ranking.key for ranking in challenge.rankings],
         limited=[rule.task for rule in model_rules(challenge, archive)],
         submission=submission.resolve().name,
         digest=archive.digest(),
         sha256=hashlib.sha256(submission.read_bytes()).hexdigest() if submission.is_file() else None,
-        checks=checks,
+        checks={},
     )
-    if not destination:
-        return verdict, None, ()
-    verdict, file = store_verdict(verdict, destination, tentative)
-    return verdict, file, _warnings(verdict, destination.folder)
 
 
 def verify(
@@ -122,27 +105,36 @@ def verify(
     rerun: PathName | None = None,
     reference: PathName | None = None,
     tolerance: float = TOLERANCE,
+    accept_rerun: bool = False,
     task: str | Sequence[str] = (),
     output: PathName | None = None,
+    force: bool = False,
     normalise: str | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Verification:
-    """Check a winner's model, a rerun of its system, or both, and merge the result into the verdict in `output`."""
+    """Check a winner's model, a rerun of its system, or both, and merge the result into the verdict in `output`.
+
+    `accept_rerun` counts the rerun's blank and repeated texts as what the system wrote. `force` replaces a
+    file that has the verdict's name and is no verdict.
+    """
     challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     submission, models, task = Path(submission), paths(model), texts(task)
     rerun, reference, output = optional_path(rerun), optional_path(reference), optional_path(output)
     if not (models or rerun) or (rerun and not reference):
         fix = "give --model DIR, or --rerun PATH with --reference PATH, or both"
         raise SetupError(Problem("verify", "there is nothing to check", fix))
+    if accept_rerun and not rerun:
+        raise SetupError(Problem("--accept-rerun", "there is no rerun to accept", "add --rerun PATH, or drop it"))
     if rerun and share_a_file(submission, rerun):
         cause = "it is the submission itself, or shares files with it, so it would prove nothing"
         raise SetupError(Problem(str(rerun), cause, "give --rerun the output of your own run of the team's system"))
     inputs = [*challenge.settings.files, submission, rerun, reference, *models]
-    destination = Output(output, inputs) if output else None
     archive = open_upload(submission, challenge.settings.limits)
     rules = model_rules(challenge, archive)
+    blank = blank_verdict(challenge, submission, archive)
+    stored = VerdictFile(blank, output, inputs, force) if output else None
 
     checks: dict[str, Check] = {}
     prefixes, compared, evaluation, notice = [], None, None, ""
@@ -151,13 +143,16 @@ def verify(
         checks |= _model_checks(rules, handed_in, task)
         prefixes = handed_in.prefixes()
     if rerun and reference:
-        comparer = open_comparer(challenge, archive, reference, tolerance, Options(progress, workers))
+        comparer = open_comparer(challenge, archive, reference, tolerance, accept_rerun, Options(progress, workers))
         rerun_checks, compared = _rerun_checks(comparer, rerun, task)
         checks |= rerun_checks
         evaluation = comparer.evaluation
         notice = comparer.evaluator.counter.notice
 
-    verdict, file, warnings = record_checks(challenge, submission, archive, checks, destination)
+    verdict = replace(blank, checks=checks)
+    if stored:
+        verdict = stored.merge(verdict)
+    file, warnings = (stored.path, stored.warnings) if stored else (None, ())
     tasks = tasks_to_report(challenge, verdict, evaluation)
     forfeits = evaluation.submission.forfeits if evaluation else {}
     return Verification(checks, verdict, file, prefixes, compared, notice, warnings, tasks, forfeits)
