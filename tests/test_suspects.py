@@ -114,6 +114,68 @@ def test_few_errors_are_plausible_where_the_baseline_makes_few(asr):
     assert asr(REFERENCE | {"baseline.tsv": baselines(aln=0.06)}, a=upload(misheard(1, 0.03))) == set()
 
 
+UNSPACED = """\
+format: 2
+kind: asr
+title: Characters
+image: example/asr:1
+normalise: unicode
+phases:
+  dev: {start: 2030-01-01, end: 2030-01-31, split: dev}
+languages:
+  aln: {name: Written without spaces, group: seen, spaces: false}
+folders:
+  multilingual-general: {groups: [seen]}
+tasks:
+  overall: {folders: [multilingual-general]}
+"""
+
+
+def in_characters(texts):
+    """Spell each word with three characters of its own, and no spaces."""
+
+    def spelt(word):
+        first = 0x4E00 + 3 * int(word[1:]) + 1500 * word.startswith("x")
+        return "".join(map(chr, range(first, first + 3)))
+
+    return ["".join(map(spelt, text.split())) for text in texts]
+
+
+@pytest.fixture
+def unspaced(flags_of, tmp_path):
+    challenge = open_challenge(write(tmp_path, {"challenge.yaml": UNSPACED}) / "challenge.yaml")
+
+    def flagged(said=SAID, baseline=0.12, **systems):
+        reference = {"aln.tsv": table("aln", in_characters(said)), "baseline.tsv": baselines(aln=baseline)}
+        uploads = {team: upload(in_characters(texts)) for team, texts in systems.items()}
+        return {(flag.team, flag.flag) for flag in flags_of(challenge, reference, uploads)}
+
+    return flagged
+
+
+def test_honest_systems_are_not_too_exact_in_characters(unspaced):
+    rates = [0.025, 0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3, 0.5]
+    systems = {f"team{seed}": misheard(seed, rate) for seed, rate in enumerate(rates, 1)}
+    assert unspaced(baseline=0.6, **systems) == set()
+
+
+@pytest.mark.parametrize("texts", [SAID, misheard(1, 0.01), SAID[:10] + misheard(1)[10:]])
+def test_leaked_references_are_too_exact_in_characters(unspaced, texts):
+    assert unspaced(a=texts) == {("a", Sign.TOO_EXACT)}
+
+
+def test_few_characters_or_an_easy_baseline_excuse_a_perfect_score(unspaced):
+    assert unspaced(said=SAID[:20], a=SAID[:20]) == unspaced(baseline=0.04, a=SAID) == set()
+
+
+def test_systems_may_share_a_spelling_in_characters_but_not_all_errors(unspaced, asr):
+    respelt = misheard(5, 0.3)
+    a, b = misheard(1, 0.05, respelt), misheard(2, 0.05, respelt)
+    both = {("a", Sign.SHARED_ERRORS), ("b", Sign.SHARED_ERRORS)}
+    assert unspaced(a=a, b=b) == set()
+    assert unspaced(a=a, b=misheard(9, 0.02, a)) == asr(a=upload(a), b=upload(b)) == both
+
+
 def test_rank_writes_the_evidence_and_keeps_the_ranks(tmp_path):
     zipped(tmp_path / "uploads/leak.zip", upload(SAID))
     zipped(tmp_path / "uploads/ash.zip", upload(misheard(1)))

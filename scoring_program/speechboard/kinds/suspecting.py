@@ -46,6 +46,10 @@ class Inspector:
         """Return the evidence of a detailed evaluation. It keeps no state, so a forked worker may call it."""
         return Evidence()
 
+    def suspicious_share(self, subset: str) -> float:
+        """Return how much of their errors two teams must share in a subset to be flagged."""
+        return 0.5
+
     def baseline_errors(self, subset: str) -> ErrorHashes | None:
         """Return the baseline's errors, if its texts are known. Any team may have them."""
         return None

@@ -13,7 +13,6 @@ from speechboard.kinds.suspecting import ErrorHashes, Evidence, Inspector
 from speechboard.problems import some
 from speechboard.standings.fates import Concern, Flag
 
-_SHARED = 0.5
 _SHARED_IN_PRIVATE = 0.25
 _TEAMS_OF_A_PUBLIC_ERROR = 4  # more likely a public model's, or the reference's own, than a ring's
 _HASH_BITS = np.uint64(32)
@@ -79,7 +78,7 @@ def _matches(tables: Sequence[_Table], inspector: Inspector) -> Iterator[_Match]
             if items < inspector.fewest_items:
                 continue
             share = float(np.mean(own.errors[both_err] == other.errors[both_err]))
-            if share >= _SHARED:
+            if share >= inspector.suspicious_share(own.part.subset):
                 yield _Match(own, other, items, share)
 
 

@@ -15,9 +15,13 @@ from speechboard.problems import some
 
 from .challenge import AsrChallenge
 from .counting import TableDetails, cleaned_texts
-from .rules import WER, Rules
+from .rules import WER, Language, Rules
 
 _FEWEST_WRONG_PAIRS = 3  # a lone slip is often every system's
+_SHARED_CHARACTERS = 0.75  # unrelated systems often spell a word alike, and unlike the reference
+
+# The limits on exactness are for words. One misheard word costs several characters, so they are scaled for those.
+_CHARACTERS_PER_WORD = 3
 
 _NEAR_PERFECT_RATE = 0.05
 _FEWEST_WORDS = 500
@@ -54,17 +58,22 @@ def _word_pairs(cleaned: str) -> NDArray[np.uint64]:
     return within_clips
 
 
-def _near_perfect(score: PartScore, evaluation: Evaluation) -> str:
-    words = score.counts.details.words
+def _units_per_word(language: Language) -> int:
+    return 1 if language.spaces else _CHARACTERS_PER_WORD
+
+
+def _near_perfect(score: PartScore, evaluation: Evaluation, language: Language) -> str:
+    words, scale = score.counts.details.words, _units_per_word(language)
     baseline = evaluation.baselines.get(WER.key, {}).get(score.part.subset)
-    if baseline and baseline.value < _EASY_BASELINE_RATE:
+    if baseline and baseline.value < _EASY_BASELINE_RATE / scale:
         return ""
-    if words.units.sum() < _FEWEST_WORDS or words.rate > _NEAR_PERFECT_RATE:
+    if words.units.sum() < _FEWEST_WORDS * scale or words.rate > _NEAR_PERFECT_RATE / scale:
         return ""
-    return f"{score.part.name} has an error rate of {words.rate:.3f} over {int(words.units.sum()):,} words"
+    units = "words" if language.spaces else "characters"
+    return f"{score.part.name} has an error rate of {words.rate:.3f} over {int(words.units.sum()):,} {units}"
 
 
-def _exact_on_long_clips(score: PartScore) -> str:
+def _exact_on_long_clips(score: PartScore, language: Language) -> str:
     """A clip is long if the entry's own rate on its other clips would put several errors into it."""
     details: TableDetails = score.counts.details
     errors, words = details.words.values, details.words.units
@@ -73,7 +82,8 @@ def _exact_on_long_clips(score: PartScore) -> str:
     if not is_wrong.any():
         return ""
     usual_rate = min(1.0, float(np.median(errors[is_wrong] / words[is_wrong])))
-    is_long = (words >= _SHORTEST_LONG_CLIP) & (words * usual_rate >= _EXPECTED_ERRORS)
+    lengths = words / _units_per_word(language)
+    is_long = (lengths >= _SHORTEST_LONG_CLIP) & (lengths * usual_rate >= _EXPECTED_ERRORS)
     exact, long = int((errors[is_long] == 0).sum()), int(is_long.sum())
     if exact < max(_FEWEST_EXACT, _EXACT_SHARE * long):
         return ""
@@ -109,6 +119,9 @@ class AsrInspector(Inspector):
         hashes[clips[has_enough]] = wrong[lowest[has_enough]].astype(np.uint32)
         return hashes
 
+    def suspicious_share(self, subset: str) -> float:
+        return super().suspicious_share(subset) if self._rules.languages[subset].spaces else _SHARED_CHARACTERS
+
     def baseline_errors(self, subset: str) -> ErrorHashes | None:
         texts = self._reference.baseline_texts.get(subset)
         return self._errors(subset, self._cleaned(subset, texts)) if texts else None
@@ -122,7 +135,8 @@ class AsrInspector(Inspector):
             code = score.part.subset
             assert score.counts.details.cleaned, "examine an evaluation that was made without diagnostics"
             errors[score.part] = self._errors(code, score.counts.details.cleaned)
-            if found := _near_perfect(score, evaluation) or _exact_on_long_clips(score):
+            language = self._rules.languages[code]
+            if found := _near_perfect(score, evaluation, language) or _exact_on_long_clips(score, language):
                 too_exact[code] = found
         if not too_exact:
             return Evidence(errors=errors)
