@@ -55,6 +55,10 @@ def test_every_command_has_a_function_and_every_name_resolves():
         (pd.Series({"x.mp3": "a b", "y.mp3": "c d"}), pd.Series({"y.wav": "c d", "x.wav": "a"}), {}, 0.25),
         (pd.Series(["a b", "c d"], index=[4, 0]), pd.Series(["a b", "c d"]), {}, 0),
         (pd.Series(["a b", "c d"], index=[0, 0]), pd.Series(["a b", "c d"], index=[0, 0]), {}, 0),
+        (pd.Series(["a b", "c d"], index=[4, 7]), pd.Series(["a b", "c d"], index=[8, 9]), {}, 0),
+        (pd.Series(["a b", "c d"], index=["y", "x"]), pd.Series(["a b", "c d"]), {}, 0),
+        (pd.Series({7: "a b", 9: "c d"}).rename_axis("id"), pd.Series({9: "c d"}).rename_axis("id"), {}, 0.5),
+        (pd.Series({("l", "x"): "a", ("l", "y"): "b"}), pd.Series({("l", "y"): "b", ("l", "x"): "a"}), {}, 0),
         (["สวัสดี ครับ"], ["สวัส ดีครับ"], {"spaces": False}, 0),
     ],
 )
@@ -73,7 +77,7 @@ def test_wer(references, predictions, options, rate):
         (pd.DataFrame({"text": ["a"]}), pd.DataFrame({"text": ["b"]}), speechboard.SetupError, "a DataFrame"),
         (["a", "b"], {"a", "b"}, speechboard.SetupError, "predictions: it is a set"),
         (None, None, speechboard.SetupError, "references: it is a NoneType"),
-        (pd.Series([*"abc"], index=[0, 1, 0]), pd.Series([*"bac"], index=[1, 0, 0]), speechboard.Refused, "repeat"),
+        (pd.Series([*"abc"], index=[*"xyx"]), pd.Series([*"bac"], index=[*"yxx"]), speechboard.Refused, "repeat"),
         (["[noise]"], ["a"], speechboard.SetupError, "no word"),
         (["สวัสดีครับ"], ["สวัสดี ครับ"], speechboard.SetupError, "spaces=False"),
     ],
@@ -81,6 +85,19 @@ def test_wer(references, predictions, options, rate):
 def test_wer_refuses_what_would_give_a_wrong_number(references, predictions, error, words):
     with pytest.raises(error, match=words):
         speechboard.wer(references=references, predictions=predictions)
+
+
+@pytest.mark.parametrize("rate", [speechboard.wer, speechboard.cer])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [([0, 1, 2], [2, 0, 1]), ([9, 4, 7], [4, 7, 9]), ([4, 7, 9], [7, 9, 12]), ([0, 1, 0], [1, 0, 0])],
+)
+def test_row_numbers_in_two_orders_are_refused(rate, first, second):
+    columns = pd.Series([*"abc"], index=first), pd.Series([*"abc"], index=second)
+    for references, predictions in (columns, columns[::-1]):
+        with pytest.raises(speechboard.Refused, match="row numbers in another order"):
+            rate(references=references, predictions=predictions)
+        assert rate(references=references.tolist(), predictions=predictions.tolist()) == 0
 
 
 def test_every_form_of_a_submission_gives_the_commands_scores(reference, tmp_path, capsys):

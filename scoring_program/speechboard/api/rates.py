@@ -28,19 +28,38 @@ def _paired_by_clip(references: Mapping[Any, Any], predictions: Mapping[Any, Any
     return [by_clip.get(str(name), "") for name in references]
 
 
+def _has_names(labels: Any) -> bool:
+    """Tell whether a pandas index names its rows, and doesn't just number them."""
+    if all(name is not None for name in labels.names):  # as after set_index("audio_id")
+        return True
+    levels = [labels.get_level_values(level) for level in range(labels.nlevels)]
+    return all(isinstance(label, str) for level in levels for label in level)
+
+
+def _pair_by_position_only(first: list[Any], second: list[Any]) -> bool:
+    """Tell whether two columns' row numbers offer no other pairing than their order does."""
+    if list(range(len(first))) in (first, second):  # a new column, beside one that was filtered or sampled
+        return set(first) != set(second)
+    shared = set(first) & set(second)
+    return all(one == other or not {one, other} & shared for one, other in zip(first, second, strict=True))
+
+
 def _by_label(references: Any, predictions: Any) -> tuple[Any, Any]:
-    """Pair two pandas columns by label, unless their labels are only the rows' numbers from different tables."""
+    """Pair two pandas columns by label if both name their rows. Refuse row numbers that contradict their order."""
     if not (hasattr(references, "reindex") and hasattr(predictions, "reindex")):
         return references, predictions
     if references.index.equals(predictions.index):
         return references, predictions
-    are_names = all(isinstance(label, str) for label in [*references.index, *predictions.index])
-    if not are_names and set(references.index) != set(predictions.index):
-        return references, predictions
-    if not (references.index.is_unique and predictions.index.is_unique):
+    if _has_names(references.index) and _has_names(predictions.index):
+        if references.index.is_unique and predictions.index.is_unique:
+            return references.to_dict(), predictions.to_dict()
         cause = "its labels repeat, and aren't in the references' order"
         raise Refused(Problem("predictions", cause, "give each row its own label, or give two lists in one order"))
-    return references.to_dict(), predictions.to_dict()
+    if len(references) == len(predictions) and not _pair_by_position_only([*references.index], [*predictions.index]):
+        cause = "it has the references' row numbers in another order, so rows could pair by position or by number"
+        fix = "give .tolist() of both to pair by position, or .to_dict() of both to pair by number"
+        raise Refused(Problem("predictions", cause, fix))
+    return references, predictions
 
 
 def _check_type(given: object, argument: str) -> None:
@@ -99,6 +118,7 @@ def wer(
     """Return the word error rate: all errors over all reference words, after cleaning both sides.
 
     Give two lists of equal length, or two mappings by clip, in which a missing prediction is blank.
+    Two pandas columns pair like mappings if both name their rows, and row numbers in two orders are refused.
     `normalise` is "default" (the steps of the 2025 task), "lowercase", "unicode", or "none" for jiwer's numbers.
     `spaces=False` counts characters without white space, for a language such as Thai.
 
