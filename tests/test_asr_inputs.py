@@ -17,6 +17,11 @@ BARE = CLEAN.partition("\n")[2]
 GREEK, TEMPLATE = table("el-CY", ["ένα"]), table("aln", ["", "", ""])
 MANIFEST = "".join(json.dumps({"audio_filepath": f"audios/{name}", "pred_text": text}) + "\n" for name, text in ROWS)
 CLEAN_WER = (0.2 + 1) / 2
+CORPUS_HEADER = (
+    "client_id\taudio_id\taudio_file\tduration_ms\tprompt_id\tprompt\ttranscription\tvotes"
+    "\tage\tgender\tlanguage\tsplit\tchar_per_sec\tquality_tags\n"
+)
+CORPUS_ROW = "f3a{n}\t{n}\t{name}\t900\t4\tsay it {n}\t{text}\t1\ttwenties\tmale\tGheg Albanian\tdev\t9.5\tshort-audio"
 
 
 def lines(template):
@@ -44,7 +49,14 @@ SAME_TABLES = {
     "semicolons": CLEAN.replace("\t", ";"),
     "pandas index": "\taudio_file\tsentence\n" + lines("{n}\t{name}\t{text}"),
     "swapped columns": "sentence\taudio_file\n" + lines("{text}\t{name}"),
-    "extra columns": "audio_file\tconfidence\tsentence\tmodel\n" + lines("{name}\t0.9\t{text}\ttiny"),
+    "extra columns": "audio_file\tconfidence\tsentence\tlanguage\n" + lines("{name}\t0.9\t{text}\taln"),
+    "numbers in any form": "audio_file\ta\tb\tc\tours\n"
+    + lines("{name}\t.5\t-1e-{n}\t9{n}%\t{text}")
+    + f"{A}\tnan\t-inf\t\tba ko ti\n",
+    "the corpus's columns": CORPUS_HEADER.replace("transcription", "ours") + lines(CORPUS_ROW),
+    "the names twice": "audio_file\twav\tsentence\n" + lines("{name}\taudios/{name}\t{text}"),
+    "joined files with an extra column": ("audio_file\tseconds\tours\n" + lines("{name}\t{n}\t{text}")) * 2,
+    "an index and a broken line": "\taudio_file\tours\n" + lines("{n}\t{name}\t{text}").replace("ba ko", "ba\nko"),
     "paths": lines("audios/{name}\t{text}"),
     "wav": CLEAN.replace(".mp3", ".wav"),
     "no suffix": CLEAN.replace(".mp3", ""),
@@ -60,7 +72,6 @@ SAME_TABLES = {
     "thousands of duplicates": CLEAN + f"{A}\tba ko ti\n" * 5000,
     "equal columns": "audio_file\ttext\tpred_text\n" + lines("{name}\t{text}\t{text}"),
     "a template's blank column": "audio_file\tsentence\twhisper\n" + lines("{name}\t\t{text}"),
-    "a label column": "audio_filepath\tlabel\tpred_text\n" + lines("{name}\tzu {n}\t{text}"),
     "a prompt column": "audio_file\tprompt\tsentence\n" + lines("{name}\tsay it {n}\t{text}"),
     "a last column that was trimmed": "audio_file\tprompt\tsentence\tnote\n" + lines("{name}\tsay {n}\t{text}"),
     "a broken line": CLEAN.replace("ba ko", "ba\nko"),
@@ -70,6 +81,109 @@ SAME_TABLES = {
 @pytest.mark.parametrize("form", SAME_TABLES)
 def test_a_table_in_another_form_scores_the_same(score_asr, form):
     assert score_asr({ALN: SAME_TABLES[form]}).scores["task1_wer"] == CLEAN_WER
+
+
+# A reference whose `sentence` is blank lists ids only.
+@pytest.mark.parametrize("form", [form for form in SAME_TABLES if form != "a template's blank column"])
+def test_a_reference_in_another_form_has_the_same_texts(score_asr, form):
+    run = score_asr({ALN: CLEAN.replace("xx", "do")}, {"aln.tsv": SAME_TABLES[form]})
+    assert run.scores["task1_wer"] == 1 / 9
+
+
+@pytest.mark.parametrize("second", ["refined_prediction", "candidate", "label", "reference", "model", "prompt_text"])
+@pytest.mark.parametrize("first", ["sentence", "text", "transcription", "ours"])
+def test_two_columns_with_different_texts_are_refused_whatever_they_are_called(score_asr, first, second):
+    rows = f"audio_file\t{first}\t{second}\n" + lines("{name}\t{text}\tzu {n}")
+    score_asr({ALN: rows}).refused("aln.tsv, line 1", "columns 2, 3")
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ("audio_file\tsentence\tours\n" + lines("{name}\t{text}\tthank you"), ["columns 2, 3"]),
+        ("audio_file\tsentence\tours\n" + lines("{name}\t{text}\t") + f"{A}\tba ko ti\tzu\n", ["columns 2, 3"]),
+        (f"audio_file\tsentence\tours\tn\n{A}\tba\t\t1\n{B}\tnë\tzu\n", ["line 3", "3 cells for 4"]),
+        (CORPUS_HEADER.replace("\n", "\tours\n") + lines(CORPUS_ROW + "\tzu"), ["columns 7, 15"]),
+        ("audio_file\tprompt\tsplit\n" + lines("{name}\tsay {n}\tdev"), ["no column for the texts"]),
+    ],
+)
+def test_a_column_is_set_aside_for_no_other_reason(score_asr, rows, words):
+    score_asr({ALN: rows}).refused(*words)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "rate"),
+    [
+        ("audio_file\tseconds\tsentence", "{name}\t2.5\t007", 0),
+        ("\taudio_file\tvotes\tours", "{n}\t{name}\t2\t007", 0),
+        ("audio_file\tseconds\tours", "{name}\t007\t", 1),
+        ("audio_file\tprompt\tsentence", "{name}\t007 ba\t", 1),
+    ],
+)
+def test_a_column_of_texts_may_be_all_numbers_or_blank(score_asr, header, row, rate):
+    run = score_asr({ALN: f"{header}\n{lines(row)}"}, {"aln.tsv": table("aln", ["007"] * 3)})
+    assert run.scores["task1_wer"] == rate
+
+
+@pytest.mark.parametrize("own", ["sentence", "Transcription", "transcript", "text", "reference", "ref", "label"])
+def test_a_reference_names_its_column_exactly_as_in_0_2_0(score_asr, own):
+    run = score_asr({ALN: CLEAN}, {"aln.tsv": f"audio_file\tcomment\t{own}\n" + lines("{name}\tzu {n}\t{text}")})
+    assert run.scores["task1_wer"] == 0
+    assert "chosen by its heading" in run.err
+
+
+@pytest.mark.parametrize("headings", ["sentence\ttext", "gold\tcomment", "sentence_1\tcandidate"])
+def test_a_reference_with_two_columns_in_doubt_stops_the_run(score_asr, headings):
+    rows = f"audio_file\t{headings}\n" + lines("{name}\t{text}\tzu {n}")
+    score_asr({ALN: CLEAN}, {"aln.tsv": rows}).fails(2, "aln.tsv, line 1", "columns 2, 3")
+
+
+CORPUS = CORPUS_HEADER + lines(CORPUS_ROW)
+SAME_CORPORA = {
+    "clean": CORPUS,
+    "bom": CORPUS.encode("utf-8-sig"),
+    "utf-16": CORPUS.replace("\n", "\r\n").encode("utf-16"),
+    "cr, and no final newline": CORPUS.replace("\n", "\r").rstrip(),
+    **{f"space {ord(space):x}": CORPUS.replace("ba ko", f"ba{space}ko") for space in "\xa0\u2028\x85\f"},
+    "a title and blank rows": "Gheg\n\n" + CORPUS.replace("\n", "\n\n"),
+    "upper-case header": CORPUS_HEADER.upper() + lines(CORPUS_ROW),
+    "commas": CORPUS.replace("\t", ","),
+    "semicolons": CORPUS.replace("\t", ";"),
+    "pandas index": "\t" + CORPUS_HEADER + lines("{n}\t" + CORPUS_ROW),
+    "a later release's columns": CORPUS_HEADER.replace("\n", "\taccents\n") + lines(CORPUS_ROW + "\tnorth {n}"),
+    "quoted tab and newline": CORPUS.replace("ba ko ti", '"ba\tko\nti"'),
+    "quote closed rows later": CORPUS.replace("ba ko", '"ba ko').replace("xx", 'xx"'),
+    "agreeing duplicates": CORPUS + lines(CORPUS_ROW),
+}
+
+
+def prepare_from(tmp_path, rows):
+    corpus = write(tmp_path / "corpus", {"sps-corpus-3.0-aln/ss-corpus-aln.tsv": rows})
+    return cli("prepare", "asr", corpus, "--split", "dev", "--output", tmp_path / "prepared")
+
+
+@pytest.mark.parametrize("form", SAME_CORPORA)
+def test_a_corpus_in_another_form_has_the_same_texts(score_asr, tmp_path, form):
+    prepare_from(tmp_path, SAME_CORPORA[form]).ok()
+    reference = {"aln.tsv": (tmp_path / "prepared/aln.tsv").read_bytes()}
+    assert score_asr({ALN: CLEAN.replace("xx", "do")}, reference).scores["task1_wer"] == 1 / 9
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda rows: rows.encode("cp1252"), "UTF-8"),
+        (lambda rows: MANIFEST, "JSON Lines"),
+        (lambda rows: rows.replace("në shpi", "në\tshpi\tzu"), "cells"),
+        (lambda rows: rows + rows.splitlines()[1].replace("ba ko", "zu"), "twice"),
+        (lambda rows: rows.replace("ba ko ti", "['ba']").replace("në shpi", "['në']"), "Python lists"),
+        (lambda rows: rows.replace("ba ko", "në").encode().decode("cp1252"), "Windows-1252"),
+    ],
+)
+def test_what_is_refused_in_a_submission_stops_a_reference_and_a_corpus(score_asr, tmp_path, spoil, cause):
+    score_asr({ALN: spoil(CLEAN)}).refused(cause)
+    score_asr({ALN: CLEAN}, {"aln.tsv": spoil(CLEAN)}).fails(2, cause)
+    prepare_from(tmp_path, spoil(CORPUS)).fails(2, cause)
 
 
 @pytest.mark.parametrize(

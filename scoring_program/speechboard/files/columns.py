@@ -1,23 +1,27 @@
 """From a table's rows to records: which column holds the values, and where each value ends."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
 
+from speechboard.files.cells import Row
+from speechboard.files.names import name_key
 from speechboard.files.records import Record
 from speechboard.files.table import SEPARATORS, Likeness, Recogniser, Table, heading
 from speechboard.problems import Findings, Problem, Refused, some
 
-_NUMBER = re.compile(r"\s*(?:[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?\s*)?")
+_NUMBER = re.compile(r"\s*+(?:[-+]?(?:\d++(?:[.,]\d*+)?|\.\d++)(?:[eE][-+]?\d++)?%?\s*+)?")
+_FLOAT_WORDS = ("nan", "inf", "-inf")  # as Python prints a confidence that isn't finite
 
 
 @dataclass(frozen=True)
 class ValueColumn:
-    """How to know the column that holds the values."""
+    """How to know the column that holds the values. Headings are matched whole, as `heading` spells them."""
 
-    headings: tuple[str, ...]  # the first is the usual one
-    could_be: Callable[[str, list[str]], bool] = lambda heading, cells: False  # for a column with another heading
+    headings: tuple[str, ...]  # its own; the first is the usual one
+    other_headings: Collection[str] = ()  # of columns that are set aside
+    heading_decides: bool = True  # if not, its heading wins over no other column of texts
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class _LooseLine:
 
 def named_values(table: Table, wanted: ValueColumn, recognise: Recogniser, findings: Findings) -> list[Record]:
     """List each record's line, name and value."""
-    value_column, width = _value_column(table, wanted)
+    value_column, width = _value_column(table, wanted, findings)
     name_column = table.name_column
     records: list[Record] = []
     loose: list[_LooseLine] = []
@@ -50,16 +54,23 @@ def named_values(table: Table, wanted: ValueColumn, recognise: Recogniser, findi
                     loose.append(_LooseLine(len(records) - 1, line, cells[0]))
                 continue
             if len(cells) < width and _is_shifted(cells, name_column, value_column, usual_cells):
-                cause = f"the row has {len(cells)} cells for {width} columns, so its text may be in the wrong one"
-                findings.add(Problem(table.file, cause, "give it a cell in each column, even an empty one", line))
+                findings.add(_too_short(table, line, cells, width))
                 continue
             cells = cells + [""] * width
         name = cells[name_column]
-        repeats_header = table.header and len(name) < 20 and heading(name) == table.header[name_column] != ""
-        if not repeats_header:
+        if not _repeats_header(table, name):
             records.append((line, name, cells[value_column]))
     _join_loose_lines(loose, records, table, value_column == width - 1, findings)
     return records
+
+
+def _repeats_header(table: Table, name: str) -> bool:
+    return bool(table.header) and len(name) < 20 and heading(name) == table.header[table.name_column] != ""
+
+
+def _too_short(table: Table, line: int, cells: list[str], width: int) -> Problem:
+    cause = f"the row has {len(cells)} cells for {width} columns, so its text may be in the wrong one"
+    return Problem(table.file, cause, "give it a cell in each column, even an empty one", line)
 
 
 def _usual_cells(table: Table, width: int, column: int) -> set[str]:
@@ -83,7 +94,7 @@ def _column(table: Table, column: int) -> list[str]:
     return [cells[column] for _, cells in table.rows if len(cells) > column]
 
 
-def _value_column(table: Table, wanted: ValueColumn) -> tuple[int, int]:
+def _value_column(table: Table, wanted: ValueColumn, findings: Findings) -> tuple[int, int]:
     """Find where the values are, and how many columns a row may have."""
     if table.name_column >= max(len(table.header), 2):
         cause = f"the names are in column {table.name_column + 1}, and no header names that many columns"
@@ -94,32 +105,87 @@ def _value_column(table: Table, wanted: ValueColumn) -> tuple[int, int]:
         if indexed and any(_column(table, 2)):
             return 2, 3
         return (0 if table.name_column else 1), 2
-    return _headed_column(table, wanted), len(table.header)
+    return _headed_column(table, wanted, findings), len(table.header)
 
 
-def _headed_column(table: Table, wanted: ValueColumn) -> int:
-    """Find the one column that the header offers, and refuse to choose between two that differ."""
+def _headed_column(table: Table, wanted: ValueColumn, findings: Findings) -> int:
+    """Find the one column of texts, and refuse to choose between two that differ."""
     others = [column for column in range(len(table.header)) if column != table.name_column]
-    if len(others) == 1:
+    candidates = [column for column in others if table.header[column] not in wanted.other_headings]
+    if len(others) == len(candidates) == 1:
         return others[0]
-    cells = {column: _column(table, column) for column in others}
+    rows = _item_rows(table)
     headed = [column for column in others if table.header[column] in wanted.headings]
-    rivals = [
-        column for column in others if column not in headed and wanted.could_be(table.header[column], cells[column])
-    ]
-    candidates = headed + rivals or others
-    if len(candidates) == 1:
-        return candidates[0]
-    with_text = [column for column in candidates if not all(map(_NUMBER.fullmatch, cells[column]))]
-    blank = [column for column in candidates if not "".join(cells[column]).strip()]
-    if blank and not with_text:
-        return blank[-1]
-    if with_text and all(cells[column] == cells[with_text[0]] for column in with_text):
-        return with_text[0]
-    numbers = some(str(column + 1) for column in sorted(with_text or candidates))
-    cause = f"the header doesn't show which column to read: columns {numbers} differ, and each could be the one"
-    fix = f"call that column `{wanted.headings[0]}`, and remove the others"
-    raise Refused(Problem(table.file, cause, fix, table.header_line))
+    with_text = _with_text(table, rows, candidates)
+    if wanted.heading_decides:
+        if wanted.other_headings and headed and not _agree(rows, [*headed, *with_text]):
+            findings.warn("The column of texts was chosen by its heading, and another was left out, in", table.file)
+        candidates = headed or with_text or others
+        with_text = _with_text(table, rows, candidates)
+    if not candidates:
+        fix = f"add the texts in a column called `{wanted.headings[0]}`"
+        raise Refused(Problem(table.file, "its header names no column for the texts", fix, table.header_line))
+    candidates = with_text or headed or _without_words(table, rows, candidates)
+    if not _agree(rows, candidates):
+        raise Refused(_rivalry(table, rows, candidates, wanted))
+    return candidates[0]
+
+
+def _without_words(table: Table, rows: list[Row], columns: list[int]) -> list[int]:
+    """Narrow down columns of which none has a word: the texts are blank, or else numbers such as 007."""
+    filled = {column for _, cells in rows for column, cell in enumerate(cells) if cell.strip()}
+    blank = [column for column in columns if column not in filled]
+    with_heading = [column for column in columns if table.header[column]]  # pandas' index has none
+    return blank[-1:] or with_heading or columns
+
+
+def _item_rows(table: Table) -> list[Row]:
+    """List the rows that show what the columns hold. A loose line, a repeated header or too many cells don't."""
+    rows = []
+    for line, cells in table.rows:
+        if len(cells) <= max(1, table.name_column) or _repeats_header(table, cells[table.name_column]):
+            continue
+        if not table.too_wide(line, cells, len(table.header)):
+            rows.append((line, cells))
+    return rows
+
+
+def _with_text(table: Table, rows: list[Row], columns: list[int]) -> list[int]:
+    """Keep the columns that hold more than blanks, numbers and the rows' own names over again."""
+    textless = set(columns)
+    for _, cells in rows:
+        for column, cell in enumerate(cells):
+            if column in textless and _is_text(cell, cells[table.name_column]):
+                textless.remove(column)
+    return [column for column in columns if column not in textless]
+
+
+def _is_text(cell: str, name: str) -> bool:
+    return not _NUMBER.fullmatch(cell) and cell not in _FLOAT_WORDS and name_key(cell) != name_key(name)
+
+
+def _agree(rows: list[Row], columns: list[int]) -> bool:
+    """Tell whether these columns have the same words in every row."""
+    if len(set(columns)) < 2:
+        return True
+    for _, cells in rows:
+        readings = {tuple(cells[column].split()) if column < len(cells) else () for column in columns}
+        if len(readings) > 1:
+            return False
+    return True
+
+
+def _rivalry(table: Table, rows: list[Row], rivals: list[int], wanted: ValueColumn) -> Problem:
+    """Name the columns that differ or, if the whole rows have only one of them, the short row that adds another."""
+    width = len(table.header)
+    usual = _with_text(table, [row for row in rows if len(row[1]) >= width], rivals)
+    if len(usual) == 1:
+        for line, cells in rows:
+            if _with_text(table, [(line, cells)], [each for each in rivals[: len(cells)] if each not in usual]):
+                return _too_short(table, line, cells, width)
+    cause = f"columns {some(str(column + 1) for column in rivals)} differ, and each could be the one to read"
+    fix = f"save a table with only the names and that column, called `{wanted.headings[0]}`"
+    return Problem(table.file, cause, fix, table.header_line)
 
 
 def _unseparated(table: Table, line: int, cell: str, recognise: Recogniser) -> Problem | None:

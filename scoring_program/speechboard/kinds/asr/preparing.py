@@ -10,6 +10,7 @@ from speechboard.evaluation.counts import Options
 from speechboard.evaluation.texts import Reference
 from speechboard.files.archive import Archive, in_memory, open_own
 from speechboard.files.downloads import downloaded_files
+from speechboard.files.garbling import refuse_garbled
 from speechboard.files.members import refuse_lfs_pointer
 from speechboard.files.names import bare_name, looks_like_name
 from speechboard.files.parsing import parse_table
@@ -102,6 +103,7 @@ def _read_split(language: Language, file: str, data: bytes, split: str, release:
             findings.add(Problem(file, cause, "correct the row, or use the table as it was downloaded", line))
         else:
             found.other_splits[in_split[:20] if in_split.isalpha() else "none"] += 1
+    refuse_garbled(records, file)
     texts = own_texts(records, file, findings)
     if not _FIRST_RELEASE.search(release):  # its published baselines were measured on the texts as they are
         texts = _bracket_markers(texts, file, findings)

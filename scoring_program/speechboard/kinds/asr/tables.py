@@ -1,6 +1,5 @@
 """One language's table of clips, and what a file's name says about it."""
 
-import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +11,7 @@ from speechboard.files.names import KnownNames, bare_name, looks_like_name, name
 from speechboard.files.own_names import check_row_names
 from speechboard.files.parsing import parse_table
 from speechboard.files.records import Record, collect_texts
-from speechboard.files.table import Table, table_bytes
+from speechboard.files.table import Table, heading, table_bytes
 from speechboard.problems import Findings, Problem
 
 from .rules import Rules
@@ -30,14 +29,14 @@ _NAME_HEADINGS = {
     "clip",
     "id",
 }
-_TEXT_HEADINGS = ("sentence", "transcription", "transcript", "text")
-_PREDICTION_HEADINGS = (*_TEXT_HEADINGS, "prediction", "predictions", "pred", "hypothesis", "hyp", "output")
-_REFERENCE_HEADINGS = (*_TEXT_HEADINGS, "reference", "ref", "label")
-_HEADS_PREDICTION = re.compile("pred|hyp|output|decod|transcri|text|sentence|asr|recogni|generat")
-_HEADS_SOMETHING_ELSE = re.compile(
-    "^ref|reference|label|gold|truth|target|prompt|question|translat|note|comment|remark"
-    "|lang|model$|system$|speaker|time|date|tags|path|file|error|status"
+_OTHER_CORPUS_COLUMNS = (
+    *("client_id", "audio_id", "audio_file", "duration_ms", "prompt_id", "prompt", "votes"),
+    *("age", "gender", "language", "split", "char_per_sec", "quality_tags"),
 )
+_SET_ASIDE = frozenset(map(heading, _OTHER_CORPUS_COLUMNS))
+# A team's `sentence` may be the references, left beside its output. An organiser's is what it says.
+_PREDICTIONS = ValueColumn(("sentence", "transcription"), _SET_ASIDE, heading_decides=False)
+_REFERENCES = ValueColumn(("sentence", "transcription", "transcript", "text", "reference", "ref", "label"), _SET_ASIDE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ class Predictions:
 def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> Predictions:
     """Read a system's text for each known clip."""
     table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
-    records = named_values(table, ValueColumn(_PREDICTION_HEADINGS, _could_be_predictions), known.likeness, findings)
+    records = named_values(table, _PREDICTIONS, known.likeness, findings)
     texts = collect_texts(records, known, member.name, limits, findings)
     others = []
     if 0 < len(texts) < len(records):
@@ -87,17 +86,6 @@ def read_predictions(member: Member, known: KnownNames, limits: Limits, findings
         others = [(line, name, text) for line, name, text in records if text.strip() and not known.find(name)]
     refuse_garbled(records, member.name)
     return Predictions(member.name, texts, others)
-
-
-def _could_be_predictions(heading: str, cells: list[str]) -> bool:
-    """Judge a column by its heading or, if that says nothing, by whether it holds sentences that vary."""
-    if _HEADS_SOMETHING_ELSE.search(heading):
-        return False
-    if _HEADS_PREDICTION.search(heading):
-        return True
-    filled = [cell.strip() for cell in cells if cell.strip()]
-    sentences = {cell for cell in filled if " " in cell}
-    return len(sentences) > 1 and 2 * len(sentences) > len(filled)
 
 
 def _check_unknown_rows(records: list[Record], table: Table, known: KnownNames, findings: Findings) -> None:
@@ -112,7 +100,7 @@ def _check_unknown_rows(records: list[Record], table: Table, known: KnownNames, 
 def read_transcriptions(member: Member, findings: Findings) -> dict[str, str]:
     """Read a reference table, which defines its clips' names."""
     table = parse_table(member.text(), member.name, _NAME_HEADINGS, looks_like_name)
-    rows = named_values(table, ValueColumn(_REFERENCE_HEADINGS), looks_like_name, findings)
+    rows = named_values(table, _REFERENCES, looks_like_name, findings)
     records = [(line, bare_name(cell), text) for line, cell, text in rows]
     refuse_garbled(records, member.name)
     if member.has_given_names:
