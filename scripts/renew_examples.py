@@ -11,7 +11,7 @@ from speechboard.codabench.bundle.competition import COMPETITION
 from speechboard.evaluation.counts import Options
 from speechboard.files.archive import under, zip_bytes
 from speechboard.files.documents import yaml_bytes
-from speechboard.files.output import Output
+from speechboard.files.output import UnrecordedOutput
 from speechboard.kinds.bundling import Example, open_bundler
 from speechboard.kinds.catalogue import challenge_path, open_challenge
 from speechboard.kinds.challenge import Challenge
@@ -56,4 +56,4 @@ def generated_files() -> dict[str, bytes]:
 
 
 if __name__ == "__main__":
-    Output(ROOT, []).write(generated_files())
+    UnrecordedOutput(ROOT, []).write(generated_files())

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from speechboard.files.output import Output
 from support import GENERAL, LIGHT, NO_NER, cli, declaration, files_in, read_json, unzipped, write, zipped
 
 LOCAL = ("--engine", "local")
@@ -48,7 +49,8 @@ def test_a_sealed_phase_without_a_placeholder_fails(bundle, upload, tmp_path):
 
 
 def test_a_bad_zip_fails_with_its_reason(bundle, tmp_path):
-    output = write(tmp_path / "out", {"scores.json": "{}"})
+    output = tmp_path / "out"
+    Output(output, []).write({"scores.json": b"{}"})
     bad = zipped(tmp_path / "bad.zip", {f"{GENERAL}/aln.tsv": b"\xff"})
     assert "save it as UTF-8" in cli("dry-run", bundle, bad, "--output", output, *LOCAL).fails(1, "not UTF-8").out
     assert not files_in(output)

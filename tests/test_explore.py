@@ -8,6 +8,7 @@ import speechboard
 from explore_case import NOTES, OLD, asr_files, notes_files
 from speechboard import kinds
 from speechboard.codabench.bundle.shipping import kit_code, scoring_code
+from speechboard.files.output import RECORD
 from speechboard.kinds.catalogue import open_challenge
 from support import GENERAL, LIGHT, ROOT, cli, clip, files_in, python, table, unzipped, write
 from test_third_kind import ECHO
@@ -24,7 +25,7 @@ def test_the_command_lists_every_clip_of_every_system(tmp_path):
     systems, reference = asr_files(tmp_path)
     run = cli("explore", "asr", *systems, "--reference", reference, "--output", tmp_path / "out").ok()
     assert "Where the points go: old" in run.out and "quotes the references" in run.err
-    assert set(files_in(tmp_path / "out")) == {"explore.html", "items.csv"}
+    assert set(files_in(tmp_path / "out")) == {"explore.html", "items.csv", RECORD}
     rows = rows_of(tmp_path / "out/items.csv")
     assert [row["system"] for row in rows] == ["old", "new"] * 7
     assert rows[0] == {

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 import yaml
 
+from speechboard.files.output import RECORD
 from support import LIGHT, SMALL_EDITION, cli, clip, files_in, jsonl, read_lines, table, unzipped, write, zipped
 
 RELEASE = "sps-corpus-1.0-2025-09-05"
@@ -67,7 +68,7 @@ def test_baseline_predictions_replace_an_earlier_runs_figures(tmp_path):
     arguments = ("prepare", "asr", corpus(tmp_path / "c"), "--split", "dev", "--output", tmp_path / "ref")
     cli(*arguments).ok()
     cli(*arguments, "--baseline", write(tmp_path / "b", {"el-CY.tsv": table("el-CY", ["ba"], 0)})).ok()
-    assert set(files_in(tmp_path / "ref")) == {"el-CY.tsv", "baseline/el-CY.tsv", "reference.json"}
+    assert set(files_in(tmp_path / "ref")) == {"el-CY.tsv", "baseline/el-CY.tsv", "reference.json", RECORD}
 
 
 def test_prepare_names_the_splits_and_spares_other_files(tmp_path):
@@ -158,12 +159,13 @@ def test_a_truncated_download_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["asr", LIGHT])
-def test_init_gives_the_built_in_challenge_and_overwrites_nothing(tmp_path, name):
+def test_init_gives_the_built_in_challenge_and_overwrites_no_edit(tmp_path, name):
     cli("init", name, tmp_path / "own").ok()
     cli("bundle", name, "--output", tmp_path / "a.zip").ok()
     cli("bundle", tmp_path / "own/challenge.yaml", "--output", tmp_path / "b.zip").ok()
     assert unzipped(tmp_path / "a.zip") == unzipped(tmp_path / "b.zip")
-    cli("init", name, tmp_path / "own").fails(2, "already holds")
+    write(tmp_path / "own", {"pages/terms.md": "Our terms"})
+    cli("init", name, tmp_path / "own").fails(2, "terms.md: it has changed")
 
 
 def test_a_new_edition_needs_no_code(tmp_path):

@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 import typer
 
+import speechboard
 from speechboard.cli.app import app
 from speechboard.codabench.bundle.leaks import find_leaks
+from speechboard.files.output import RECORD
 from speechboard.paths import PACKAGE_FOLDER
 from support import GENERAL, LIGHT, NO_NER, baselines, cli, files_in, jsonl, read_json, read_lines, table, write, zipped
 
@@ -26,7 +28,7 @@ COMMANDS = {
     "explore": ("own sub --reference ref --audio corpus --ner-model none", "own sub ref corpus"),
     "pack": ("own sub.zip --reference ref.zip", "own sub.zip ref.zip"),
     "init": ("own", "own"),
-    "prepare": ("own corpus --split test --baseline sub --force", "own corpus sub"),
+    "prepare": ("own corpus --split test --baseline sub", "own corpus sub"),
     "bundle": ("own --reference test=ref.zip --ner-model none", "own ref.zip"),
     "dry-run": ("bundle.zip sub --engine local", "bundle.zip sub"),
     "rank": ("own all --reference ref --teams teams.yaml --ner-model none", "own all ref teams.yaml"),
@@ -37,6 +39,11 @@ COMMANDS = {
     ),
     "judge": (f"own sub {JUDGE}", "own sub ref"),
     "domains": ("A=scored", "scored"),
+}
+FORCED = {  # the commands that have --force
+    name
+    for name, command in typer.main.get_command(app).commands.items()
+    if any("--force" in option.opts for option in command.params)
 }
 WRITES_NOTHING = {"check", "submit", "publish", "approve", "unseal"}
 READS_NO_FILES = {"fetch"}  # test_fetch.py shows that it overwrites nothing
@@ -74,10 +81,11 @@ def test_an_output_pointed_at_an_input_destroys_nothing(inputs, server, tmp_path
     before = files_in(tmp_path)
     for output in outputs:
         flag = [] if command == "init" else ["--output"]
-        run = cli(command, *COMMANDS[command][0].format(url=server.url).split(), *flag, output)
+        force = ["--force"] if command in FORCED and target != "own" else []
+        run = cli(command, *COMMANDS[command][0].format(url=server.url).split(), *force, *flag, output)
         assert "Usage" not in run.err
         after = files_in(tmp_path)
-        assert [name for name in before if after.get(name) != before[name]] == []
+        assert [name for name in before if after.get(name) != before[name] and RECORD not in name] == []
 
 
 def test_only_output_and_the_cache_write_files():
@@ -112,9 +120,11 @@ def test_pack_replaces_only_an_earlier_submission(tmp_path):
     command = ("pack", "asr", write(tmp_path / "ours", files), "--reference", reference, "--output")
     model = zipped(tmp_path / "model.zip", {"model.bin": b"\x80\2", "config.json": "{}"})
     before = model.read_bytes()
-    cli(*command, model).fails(2, "not an earlier submission")
+    cli(*command, model).fails(2, "model.zip")
     assert model.read_bytes() == before
-    cli(*command, zipped(tmp_path / "other split.zip", {f"{GENERAL}/aln.tsv": table("aln", ["ko"], 7)})).ok()
+    cli(*command, tmp_path / "ours.zip").ok()
+    write(tmp_path / "ours", {f"{GENERAL}/aln.tsv": table("aln", ["ko"])})
+    cli(*command, tmp_path / "ours.zip").ok()
 
 
 def test_pack_passes_over_its_earlier_zip_in_the_folder(tmp_path):
@@ -143,9 +153,98 @@ def test_prepare_replaces_only_its_own_unedited_split(examples, tmp_path):
     prepare("dev").fails(2, "the split `test`", "--force")
     assert files_in(tmp_path) == written
     write(tmp_path, {"aln.tsv": written["aln.tsv"] + b"corrected"})
-    prepare("test").fails(2, "edited: aln.tsv")
+    prepare("test").fails(2, "aln.tsv: it has changed", "--force")
+    write(tmp_path, {"ady.tsv": written["ady.tsv"] + b"corrected"})
     prepare("dev", "--force").ok()
     assert read_json(tmp_path / "reference.json")["split"] == "dev" and not (tmp_path / "ady.tsv").exists()
+
+
+def test_prepare_takes_over_a_folder_of_0_2_0_and_leaves_no_file_of_the_earlier_reference(examples, tmp_path):
+    corpus, folder = write(tmp_path / "corpus", files_in(examples["asr"] / "corpus")), tmp_path / "ref"
+    command = ("prepare", "asr", corpus, "--split", "test", "--output", folder)
+    cli(*command).ok()
+    (folder / RECORD).unlink()
+    cli(*command).ok()
+    next(corpus.rglob("ss-corpus-ady.tsv")).unlink()
+    write(folder, {"ady.tsv": "corrected"})
+    before = files_in(folder)
+    cli(*command).fails(2, "ady.tsv: it has changed")
+    assert files_in(folder) == before
+    cli(*command, "--force").ok()
+    assert files_in(folder).keys() == before.keys() - {"ady.tsv"}
+
+
+# Each command's arguments, a file that it writes, and an argument that names an input.
+WRITERS = {
+    "init": ("own out", "challenge.yaml", "own"),
+    "prepare": ("own corpus --split test --output out", "references.jsonl", "corpus"),
+    "bundle": ("own --reference test=ref --ner-model none --output out/b.zip", "b.zip", "test=ref"),
+    "dry-run": ("bundle.zip sub --phase test --engine local --output out", "scores.json", "bundle.zip"),
+    "compare": ("own sub sub.zip --reference ref --ner-model none --output out", "compare.csv", "ref"),
+    "explore": ("own sub --reference ref --ner-model none --output out", "items.csv", "ref"),
+}
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_command_replaces_only_its_own_unchanged_files(inputs, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(write(tmp_path, inputs))
+    line, name, source = WRITERS[command]
+    arguments, out = line.split(), Path("out")
+    cli(command, *arguments).ok()
+    cli(command, *arguments).ok()
+    written = files_in(out)
+    cli(command, *(f"{each}-typo" if each == source else each for each in arguments)).fails(2, "typo")
+    assert files_in(out) == written
+
+    write(out, {name: "by hand"})
+    cli(command, *arguments).fails(2, name, "has changed", "--force")
+    assert files_in(out) == written | {name: b"by hand"}
+    (out / RECORD).unlink()
+    cli(command, *arguments).fails(2, name, "no record", "--force")
+    assert (out / name).read_text() == "by hand"
+    cli(command, *arguments, "--force").ok()
+    assert files_in(out) == written
+
+
+@pytest.mark.parametrize("command", ["dry-run", "compare", "explore"])
+def test_a_refused_submission_removes_only_the_earlier_results(inputs, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(write(tmp_path, inputs))
+    arguments = WRITERS[command][0].split()
+    cli(command, *arguments).ok()
+    write(Path("out"), {"notes.md": "mine"})
+    write(Path("sub"), {"summaries.jsonl": b"\xff"})
+    assert cli(command, *arguments).status == 1
+    assert files_in(Path("out")) == {"notes.md": b"mine"}
+
+
+@pytest.mark.parametrize("name", ["report.html", "example/dev/reference/aln.tsv"])
+def test_a_demo_changes_nothing_beside_an_edited_file_until_it_is_forced(tmp_path, name):
+    cli("demo", "--output", tmp_path).ok()
+    written = files_in(tmp_path)
+    (tmp_path / "example/test/reference/aln.tsv").unlink()
+    before = files_in(write(tmp_path, {name: "by hand"}))
+    cli("demo", "--output", tmp_path).fails(2, name, "has changed")
+    assert files_in(tmp_path) == before
+    speechboard.demo(output=tmp_path, force=True)
+    assert files_in(tmp_path) == written
+
+
+def test_a_demo_replaces_the_examples_of_another_challenge(tmp_path):
+    cli("demo", "asr", "--output", tmp_path / "both").ok()
+    for folder in ("both", "one"):
+        cli("demo", LIGHT, "--output", tmp_path / folder, *NO_NER).ok()
+    assert files_in(tmp_path / "both") == files_in(tmp_path / "one")
+
+
+def test_no_record_reaches_a_bundle_or_changes_it(inputs, tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, inputs))
+    cli("prepare", *WRITERS["prepare"][0].split()).ok()
+    command = ("bundle", "own", "--reference=test=out", "--unseal", *NO_NER, "--output")
+    cli(*command, "with.zip").ok()
+    for folder in ("own", "out"):
+        Path(folder, RECORD).unlink()
+    cli(*command, "without.zip").ok()
+    assert Path("with.zip").read_bytes() == Path("without.zip").read_bytes()
 
 
 @pytest.mark.parametrize("form", ["folder", "zip", "file", "link"])

@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 
+from speechboard.files.output import RECORD
 from support import GENERAL, LIGHT, NO_NER, cli, files_in, jsonl, python, read_json, table, write, zipped
 
 ALN = f"{GENERAL}/aln.tsv"
@@ -82,10 +83,12 @@ def scoring(examples, tmp_path):
 
 
 @linux_only
-def test_a_full_disk_leaves_no_result(scoring, tmp_path):
-    cli(*scoring()).ok()
-    python("-B", "-m", "speechboard", *scoring(), preexec_fn=capped(FSIZE=2_000)).fails(2, "free space")
-    assert not files_in(tmp_path)
+def test_a_full_disk_changes_nothing(scoring, tmp_path):
+    cli("explore", *scoring("dev")[1:]).ok()
+    before = files_in(tmp_path)
+    command = ("-B", "-m", "speechboard", "explore", *scoring()[1:])
+    python(*command, preexec_fn=capped(FSIZE=2_000)).fails(2, "free space")
+    assert files_in(tmp_path) == before
 
 
 KILLED_WHILE_WRITING = """
@@ -106,9 +109,11 @@ def test_a_kill_in_mid_write_leaves_nothing_stale_or_partial(scoring, tmp_path, 
     cli(*scoring()).ok()
     whole = files_in(tmp_path)
     cli(*scoring("dev")).ok()
+    earlier = files_in(tmp_path)
     assert python("-c", KILLED_WHILE_WRITING, call, survived, *scoring()).status == -signal.SIGKILL
     visible = {name: data for name, data in files_in(tmp_path).items() if not name.startswith(".")}
-    assert "scores.json" not in visible and visible.items() <= whole.items()
+    assert visible.items() <= whole.items() or visible.items() <= earlier.items()
+    assert "scores.json" not in visible or len(visible) == 3
     cli(*scoring()).ok()
     assert files_in(tmp_path) == whole
 
@@ -117,7 +122,7 @@ def test_runs_at_once_leave_one_whole_result(scoring, tmp_path):
     commands = [[sys.executable, "-m", "speechboard", *scoring(phase)] for phase in ("dev", "test") * 2]
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [run.wait() for run in runs] == [0] * 4
-    assert len(files_in(tmp_path)) == 3
+    assert files_in(tmp_path).keys() == {"scores.json", "report.json", "report.html", RECORD}
     assert read_json(tmp_path / "scores.json") == read_json(tmp_path / "report.json")["scores"]
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from speechboard.analysis.comparison import NAMES, Comparison
@@ -23,6 +24,7 @@ def compare(
     *,
     reference: GivenTexts,
     output: PathName | None = None,
+    force: bool = False,
     languages: str | Iterable[str] | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
@@ -32,18 +34,20 @@ def compare(
     """Set each submission against the first, in each task and language. `output` gets compare.csv and changes.csv.
 
     `submissions` is a list of anything that `Scorer.score` takes, or a dict of the same by the system's name.
+    `force` replaces files in the way that speechboard didn't write.
     """
     systems = named_systems(submissions)
     if len(systems) < 2:
         raise SetupError(Problem("submissions", "a comparison needs two or more", "add one, or use `score`"))
     inputs = [Path(given) for given in (reference, *systems.values()) if isinstance(given, str | os.PathLike)]
-    results = None if output is None else Output(Path(output), [*inputs, challenge_path(challenge)])
+    results = None if output is None else Output(Path(output), [*inputs, challenge_path(challenge)], force)
     if results:
-        results.clear(NAMES)
+        results.check(NAMES)
 
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     references = reference_at_home(opened, reference, languages)
-    read = read_systems(opened, systems, references)
+    with results.cleared_if_refused(NAMES) if results else nullcontext():
+        read = read_systems(opened, systems, references)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
     evaluations = {name: evaluator.evaluate(submission) for name, submission in read.items()}
     warnings = list(references.warnings)

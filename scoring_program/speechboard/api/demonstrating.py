@@ -3,17 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from speechboard.api.scoring import open_for_output
 from speechboard.challenge.manifest import Manifest
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.result import Result
-from speechboard.files.archive import in_memory, open_own, under
+from speechboard.files.archive import in_memory, under
+from speechboard.files.output import Output
 from speechboard.kinds.bundling import Bundler, open_bundler
-from speechboard.kinds.catalogue import ChallengeName
-from speechboard.kinds.challenge import Files
+from speechboard.kinds.catalogue import ChallengeName, open_challenge
+from speechboard.kinds.challenge import Challenge, Files
 from speechboard.kinds.loading import load_reference, load_submission, open_evaluator, score_submission
 from speechboard.paths import PathName
-from speechboard.problems import Problem, SetupError, some
 
 _EXAMPLE = "example"
 
@@ -28,41 +27,35 @@ def _example_files(bundler: Bundler[Any], corpus: Files) -> Files:
     return files
 
 
-def _protect_own_work(folder: Path, files: Files) -> None:
-    """Stop if the examples would replace a file that differs from them, or mix with another reference."""
-    if not folder.is_dir():
-        return
-    reference_folders = {tuple(name.split("/")[:2]) for name in files if name.split("/")[1] == "reference"}
-    own = []
-    for member in open_own(folder).members:
-        if member.name in files:
-            if member.read() != files[member.name]:
-                own.append(member.name)
-        elif member.parts[:2] in reference_folders:
-            own.append(member.name)
-    if own:
-        cause = f"it holds files that were prepared, edited or made for another challenge ({some(own)})"
-        raise SetupError(Problem(str(folder), cause, "choose another --output"))
+def _write(folder: Path, challenge: Challenge, examples: Files, results: Files, force: bool) -> None:
+    """Write the examples and the results in place of an earlier demo's, or neither."""
+    for_examples = Output(folder, challenge.settings.files, force, are_results=False)
+    for_results = Output(folder, challenge.settings.files, force)
+    for_results.check(examples | results)
+    earlier_examples = [name for name in for_examples.own_files() if name.startswith(f"{_EXAMPLE}/")]
+    for_examples.write(examples, stale=earlier_examples)
+    for_results.write(results)
 
 
 def demo(
     challenge: ChallengeName = "asr",
     *,
     output: PathName | None = None,
+    force: bool = False,
     normalise: str | None = None,
     ner_model: PathName | None = None,
 ) -> Result:
-    """Score a made-up submission. `output` also gets a corpus and each phase's files, in example/."""
-    opened, results = open_for_output(challenge, output, [], normalise, ner_model)
+    """Score a made-up submission. `output` also gets a corpus and each phase's files, in example/.
+
+    `force` replaces files in the way that speechboard didn't write.
+    """
+    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     bundler = open_bundler(opened)
     shown = bundler.example(opened.settings.deciding_phase)
-    if results:
-        files = _example_files(bundler, shown.corpus)
-        _protect_own_work(results.folder / _EXAMPLE, files)
-        results.write(under(_EXAMPLE, files))
     reference = load_reference(opened, in_memory("example", shown.reference))
     submission = load_submission(opened, in_memory("example", shown.submission), reference)
     result = score_submission(opened, open_evaluator(opened, reference, Options()), submission, detailed=True)
-    if results:
-        results.write(result.files())
+    if output is not None:
+        examples = under(_EXAMPLE, _example_files(bundler, shown.corpus))
+        _write(Path(output), opened, examples, result.files(), force)
     return result

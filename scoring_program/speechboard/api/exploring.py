@@ -38,6 +38,7 @@ def explore(
     *,
     reference: GivenTexts,
     output: PathName,
+    force: bool = False,
     audio: PathName | None = None,
     languages: str | Iterable[str] | None = None,
     normalise: str | None = None,
@@ -48,7 +49,8 @@ def explore(
     """Write explore.html and items.csv, with every clip or note of one or more submissions. Both quote the references.
 
     `submissions` is a path, a list of anything that `Scorer.score` takes, or a dict of the same by the system's name.
-    `audio` is a folder with the recordings, which the page then plays. The other options are those of `Scorer`.
+    `audio` is a folder with the recordings, which the page then plays. `force` replaces files in the way that
+    speechboard didn't write. The other options are those of `Scorer`.
     """
     given = named_systems(submissions)
     if not given:
@@ -56,13 +58,14 @@ def explore(
     sources = [Path(each) for each in given.values() if isinstance(each, str | os.PathLike)]
     reference_path = None if isinstance(reference, Mapping) else Path(reference)
     audio_folder = optional_path(audio)
-    results = Output(Path(output), [*sources, reference_path, audio_folder, challenge_path(challenge)])
-    results.clear((PAGE, TABLE))
+    results = Output(Path(output), [*sources, reference_path, audio_folder, challenge_path(challenge)], force)
+    results.check((PAGE, TABLE))
 
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     references = reference_at_home(opened, reference, languages)
     recordings = find_recordings(audio_folder, references) if audio_folder else None
-    read = read_systems(opened, given, references)
+    with results.cleared_if_refused((PAGE, TABLE)):
+        read = read_systems(opened, given, references)
     parts = [part for part in _submitted_parts(opened, read.values()) if part.subset in references.subsets]
     explorer = open_explorer(opened, references, open_own(reference_path) if reference_path else None)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))

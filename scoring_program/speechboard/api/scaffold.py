@@ -11,7 +11,6 @@ from speechboard.files.text import json_bytes
 from speechboard.kinds.catalogue import ChallengeName, challenge_path, open_challenge
 from speechboard.kinds.challenge import Challenge, Files
 from speechboard.paths import PathName
-from speechboard.problems import Problem, SetupError, some
 
 
 def _named_files(challenge: Challenge) -> Files:
@@ -34,8 +33,11 @@ def _keys_for_default_files(challenge: Challenge) -> str:
     return "\n".join(lines) + "\n"
 
 
-def init(challenge: ChallengeName, folder: PathName) -> list[Path]:
-    """Write an editable challenge.yaml and its pages into a folder, and return their paths. Nothing is overwritten."""
+def init(challenge: ChallengeName, folder: PathName, *, force: bool = False) -> list[Path]:
+    """Write an editable challenge.yaml and its pages into a folder, and return their paths.
+
+    A file that was edited, or that speechboard didn't write, is replaced only with `force`.
+    """
     opened, destination = open_challenge(challenge), Path(folder)
     text = file_member(challenge_path(challenge)).text()
     files = _named_files(opened)
@@ -47,7 +49,5 @@ def init(challenge: ChallengeName, folder: PathName) -> list[Path]:
     if is_current:
         files["challenge.schema.json"] = json_bytes(challenge_schema(opened.folder, opened.metrics))
     files = {CHALLENGE_FILE: text.encode(), **files}
-    if taken := [file for file in files if (destination / file).exists()]:
-        raise SetupError(Problem(str(destination), f"it already holds {some(taken)}", "choose a new folder"))
-    Output(destination, opened.settings.files).write(files)
+    Output(destination, opened.settings.files, force, are_results=False).write(files)
     return [destination / file for file in files]

@@ -7,7 +7,7 @@ from typer import Argument
 
 import speechboard
 from speechboard.cli import terminal
-from speechboard.cli.options import ChallengeName, Languages, NerModel, Normalise, OptionalOutput, ReferencePath
+from speechboard.cli.options import ChallengeName, Force, Languages, NerModel, Normalise, OptionalOutput, ReferencePath
 from speechboard.parallel import usable_cores
 
 
@@ -18,6 +18,7 @@ def compare(
     ],
     reference: ReferencePath,
     output: OptionalOutput = None,
+    force: Force = False,
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
@@ -28,6 +29,7 @@ def compare(
         submissions,
         reference=reference,
         output=output,
+        force=force,
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import speechboard
 from speechboard.cli import terminal
-from speechboard.cli.options import ChallengeName, Languages, NerModel, Normalise, OutputFolder, ReferencePath
+from speechboard.cli.options import ChallengeName, Force, Languages, NerModel, Normalise, OutputFolder, ReferencePath
 from speechboard.parallel import usable_cores
 
 
@@ -19,6 +19,7 @@ def explore(
     reference: ReferencePath,
     output: OutputFolder,
     audio: Annotated[Path | None, Option(metavar="DIR", help="The recordings, at any depth, to play.")] = None,
+    force: Force = False,
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
@@ -29,6 +30,7 @@ def explore(
         submissions,
         reference=reference,
         output=output,
+        force=force,
         audio=audio,
         languages=languages,
         normalise=normalise,

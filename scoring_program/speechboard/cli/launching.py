@@ -8,7 +8,15 @@ from typer import Argument, BadParameter, Option
 
 import speechboard
 from speechboard.cli import terminal
-from speechboard.cli.options import ChallengeName, NerModel, Normalise, OptionalOutput, SubmissionPath, named_paths
+from speechboard.cli.options import (
+    ChallengeName,
+    Force,
+    NerModel,
+    Normalise,
+    OptionalOutput,
+    SubmissionPath,
+    named_paths,
+)
 from speechboard.parallel import usable_cores
 
 
@@ -23,9 +31,11 @@ class EngineName(StrEnum):
 Image = Annotated[str | None, Option(metavar="NAME", help="The workers' Docker image, in place of the one named.")]
 
 
-def init(name: ChallengeName, folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
+def init(
+    name: ChallengeName, folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")], force: Force = False
+) -> None:
     """Write an editable challenge.yaml and its pages."""
-    files = speechboard.init(name, folder)
+    files = speechboard.init(name, folder, force=force)
     terminal.say("\n".join(map(str, files)))
     terminal.tell(f"Edit {files[0]}, and give its path as CHALLENGE to the other commands.")
 
@@ -37,6 +47,7 @@ def bundle(
         list[str] | None, Option(metavar="PHASE=PATH", help="Once for each split. With none: a demo.")
     ] = None,
     unseal: Annotated[bool, Option("--unseal", help="Pack a sealed phase's references, for `dry-run`.")] = False,
+    force: Force = False,
     image: Image = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
@@ -49,6 +60,7 @@ def bundle(
         built = speechboard.bundle(
             name,
             output=output,
+            force=force,
             reference=dict(pairs),
             unseal=unseal,
             image=image,
@@ -73,10 +85,11 @@ def dry_run(
     phase: Annotated[str | None, Option(metavar="NAME", help="A phase's key; by default the bundle's first.")] = None,
     engine: Annotated[EngineName, Option(help="What runs the two programs.")] = EngineName.docker,
     output: OptionalOutput = None,
+    force: Force = False,
     image: Image = None,
 ) -> None:
     """Run a built bundle on a submission, as a worker would."""
     speechboard.dry_run(
-        built, submission, phase=phase, engine=engine.value, output=output, image=image, show=_show_step
+        built, submission, phase=phase, engine=engine.value, output=output, force=force, image=image, show=_show_step
     )
     terminal.say("The rehearsal passed.")

@@ -143,24 +143,30 @@ class Output:
         record = _read_record(self.folder)
         return sorted(name for name in record if self._is_own(name, record))
 
-    def check(self, names: Iterable[str]) -> None:
+    def check(self, names: Iterable[str] | Mapping[str, bytes]) -> None:
         """Raise `SetupError` now if files of these names could not be written later. Nothing is changed.
 
-        `write` checks again. Only `write` knows the new bytes, so a quick command can leave the check to it.
+        `write` checks again. Names alone can't show that a file already has the new bytes, so a quick command can
+        leave the check to `write`, or give the bytes too.
         """
+        files = names if isinstance(names, Mapping) else dict.fromkeys(names)
         with locked():
-            self._check(dict.fromkeys(names), _read_record(self.folder))
+            self._check(files, _read_record(self.folder))
 
-    def write(self, files: Mapping[str, bytes], stale: Collection[str] = ()) -> None:
+    def write(self, files: Mapping[str, bytes], stale: Collection[str] = (), must_go: Collection[str] = ()) -> None:
         """Write all the files or none. The first appears last, and so vouches for the others.
 
         `stale` names what an earlier run may have left, such as `own_files()` under `teams/`. Those that are not
-        written again are removed as by `clear`.
+        written again are removed as by `clear`. Files under `must_go` can't stay beside the new ones: they are in the
+        way, like those that are replaced.
         """
         with locked():
             record = _read_record(self.folder)
-            self._check(files, record)
-            self._commit(files, stale, record)
+            self._check({**dict.fromkeys(must_go), **files}, record)
+            own_stale = [name for name in stale if name not in files and self._is_own(name, record)]
+            inputs = self._inputs_among(own_stale, record)
+            removed = [name for name in (*own_stale, *must_go) if name not in inputs and name not in files]
+            self._commit(files, removed, record)
 
     def update(self, name: str, change: Callable[[Path], bytes]) -> None:
         """Replace a file whose content is carried over with what `change` makes of it, while no other run can.
@@ -242,10 +248,7 @@ class Output:
             problems[name] = Problem(str(path), cause, "move it away, choose another --output, or give --force")
         _stop_at(problems.values())
 
-    def _commit(self, files: Mapping[str, bytes], stale: Collection[str], record: Mapping[str, _Entry]) -> None:
-        own_stale = [name for name in stale if name not in files and self._is_own(name, record)]
-        inputs = self._inputs_among(own_stale, record)
-        removed = [name for name in own_stale if name not in inputs]
+    def _commit(self, files: Mapping[str, bytes], removed: Collection[str], record: Mapping[str, _Entry]) -> None:
         if not files and not removed:
             return
 
@@ -278,7 +281,8 @@ class Output:
 class UnrecordedOutput(Output):
     """A folder that gets no record, and where every file of a given name is replaced or cleared, except an input.
 
-    It is for the worker's output folder, which is public and may hold a team's own scores.json.
+    It is for the worker's output folder, which is public and may hold a team's own scores.json, and for
+    the repository's generated files, which git keeps.
     """
 
     def _is_own(self, name: str, record: Mapping[str, _Entry]) -> bool:

@@ -61,7 +61,7 @@ def staged(files: Mapping[Path, bytes]) -> Iterator[None]:
 def put_in_place(paths: Sequence[Path], stale: Iterable[Path] = ()) -> None:
     """Give staged files their names. The first appears last, and so vouches for the others."""
     if len(paths) > 1:
-        stale = [*paths, *stale]  # a kill must not leave a mix of two runs
+        stale = [paths[0], *stale, *paths[1:]]  # a kill must not leave a mix of two runs
     for path in stale:
         path.unlink(missing_ok=True)
     for path in reversed(paths):

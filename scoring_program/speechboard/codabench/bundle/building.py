@@ -12,7 +12,7 @@ from speechboard.codabench.bundle.shipping import scoring_code, shipped
 from speechboard.codabench.bundle.site import build_site, placeholders
 from speechboard.codabench.bundle.stages import Stage, open_stages
 from speechboard.evaluation.counts import Options
-from speechboard.files.archive import open_own, under, zip_bytes
+from speechboard.files.archive import under, zip_bytes
 from speechboard.files.documents import yaml_bytes
 from speechboard.files.output import zip_output
 from speechboard.kinds.bundling import open_bundler
@@ -21,7 +21,7 @@ from speechboard.kinds.challenge import Challenge, Files
 from speechboard.pages.grid import Grid
 from speechboard.pages.notebook import html_fragment
 from speechboard.paths import PathName
-from speechboard.problems import Findings, Problem, Refused, SetupError
+from speechboard.problems import Findings, SetupError
 from speechboard.progress import Progress, silent
 
 DEMO_NOTICE = "This is a demo, with made-up data."
@@ -88,21 +88,13 @@ def build_bundle(
     return Bundle(files, _summary(challenge, title, stages), findings.warnings())
 
 
-def _is_bundle(path: Path) -> bool:
-    """Tell whether a file is a zip that `bundle` wrote."""
-    try:
-        names = {member.name for member in open_own(path).members}
-    except Refused:
-        return False
-    return {COMPETITION, f"scoring_program/{CHALLENGE_FILE}"} <= names
-
-
 def bundle(
     challenge: ChallengeName,
     *,
     output: PathName,
     reference: Mapping[str, PathName] | None = None,
     unseal: bool = False,
+    force: bool = False,
     image: str | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
@@ -112,12 +104,12 @@ def bundle(
     """Write the zip to upload to Codabench. `reference` has each phase's references, by its key or name.
 
     With none, it is a demo. A sealed phase gets only its ids, unless `unseal` is true, which publishes its references.
+    `force` replaces a zip that speechboard didn't write.
     """
     opened, path = open_challenge(challenge, normalise=normalise, ner_model=ner_model, image=image), Path(output)
     sources = {phase: Path(source) for phase, source in (reference or {}).items()}
-    destination = zip_output(path, [*sources.values(), *opened.settings.files])
-    if path.exists() and not _is_bundle(path):
-        raise SetupError(Problem(str(path), "it exists, and is not an earlier bundle", "choose another --output"))
+    destination = zip_output(path, [*sources.values(), *opened.settings.files], force)
+    destination.check([path.name])
     built = build_bundle(opened, sources, unseal, Options(progress, workers))
     destination.write({path.name: zip_bytes(built.files)})
     return built

@@ -8,7 +8,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +26,7 @@ from speechboard.paths import PathName
 from speechboard.problems import Problem, Refused, SetupError, shorten, some
 
 _LARGEST_SCORE = 1e10
+_RESULTS = (SCORES, PUBLIC_PAGE)
 
 Show = Callable[[str, str], None]  # a heading, and the text under it
 
@@ -152,16 +153,18 @@ def dry_run(
     phase: str | None = None,
     engine: str = "docker",
     output: PathName | None = None,
+    force: bool = False,
     image: str | None = None,
     show: Show | None = None,
 ) -> Rehearsal:
     """Run a built bundle on a submission as a worker would, through "docker", "podman" or "local" processes.
 
     `show` is called with each step's heading and log as it ends. `output` gets the scoring program's files.
+    `force` replaces files in the way that speechboard didn't write.
     """
-    results = None if output is None else Output(Path(output), [Path(bundle), Path(submission)])
+    results = None if output is None else Output(Path(output), [Path(bundle), Path(submission)], force)
     if results:
-        results.clear((SCORES, PUBLIC_PAGE))
+        results.check(_RESULTS)
     logs = []
 
     def record(title: str, text: str) -> None:
@@ -169,7 +172,8 @@ def dry_run(
         if show:
             show(title, text)
 
-    files = _rehearse(Path(bundle), Path(submission), phase, engine, image, record)
+    with results.cleared_if_refused(_RESULTS) if results else nullcontext():
+        files = _rehearse(Path(bundle), Path(submission), phase, engine, image, record)
     if results:
-        results.write(files)
+        results.write(files, stale=_RESULTS)
     return Rehearsal(json.loads(files[SCORES]), files, tuple(logs))
