@@ -187,6 +187,25 @@ def test_a_failure_in_a_task_that_is_gone_stops_rank_and_verify(store, tmp_path,
     assert files_in(tmp_path / "v") == before
 
 
+def limited(task, megabytes):
+    return lambda tasks: tasks | {task: tasks[task] | {"model_mb": megabytes}}
+
+
+def test_a_model_check_against_another_limit_confirms_nothing(store, tmp_path):
+    store("passed")
+    challenge = edited(tmp_path, limited("task3", 1))
+    options = {"rerun": tmp_path / "again", "reference": tmp_path / "ref", "output": tmp_path / "v"}
+    verdict = verify(challenge, tmp_path / "alpha", **options).verdict
+    assert verdict.confirms("task1") and verdict.awaits("task3") == ["model"]
+
+
+def test_a_failure_against_another_limit_stops_the_run(store, tmp_path):
+    store("too-large")
+    challenge = edited(tmp_path, limited("task3", 600))
+    with pytest.raises(SetupError, match="limit of 500,000,000"):
+        verify(challenge, tmp_path / "alpha", model=tmp_path / "heavy", output=tmp_path / "v")
+
+
 def verify_again(folder, *flags):
     paths = ("--rerun", folder / "part", "--reference", folder / "ref", "--output", folder / "v")
     return cli("verify", "asr", folder / "alpha", *paths, "--task", "task1", *flags)

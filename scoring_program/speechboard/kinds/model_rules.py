@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from speechboard.files.archive import MEGABYTE, Archive
+from speechboard.files.archive import MEGABYTE, Archive, in_memory
 from speechboard.kinds.challenge import Challenge, kind_module
 
 
@@ -35,3 +35,11 @@ def model_rules(challenge: Challenge, archive: Archive) -> list[ModelRule]:
     if module := kind_module(challenge.folder.name, "verifying"):
         rules += module.model_rules(challenge, archive)
     return rules
+
+
+def model_limits(challenge: Challenge) -> dict[str, int]:
+    """Return the limit, in bytes or parameters, of each ranked task that has one."""
+    limits = {}
+    for rule in model_rules(challenge, in_memory("", {})):  # an upload only adds its declaration
+        limits[rule.task] = rule.below_bytes if isinstance(rule, SizeRule) else rule.at_most
+    return limits

@@ -13,7 +13,7 @@ from speechboard.evaluation.counts import Options
 from speechboard.files.archive import open_upload
 from speechboard.files.output import Output
 from speechboard.kinds.catalogue import ChallengeName, open_challenge
-from speechboard.kinds.model_rules import model_rules
+from speechboard.kinds.model_rules import model_limits, model_rules
 from speechboard.paths import PathName, optional_path, texts
 from speechboard.problems import Problem, SetupError, counted, some
 from speechboard.progress import Progress, silent
@@ -158,7 +158,7 @@ def reproduce(
     options = Options(progress, workers)
     archive = open_upload(submission, challenge.settings.limits)
     blank = blank_verdict(challenge, submission, archive)
-    stored = VerdictFile(blank, output, inputs, force) if output else None
+    stored = VerdictFile(blank, model_limits(challenge), output, inputs, force) if output else None
     whole = open_comparer(challenge, archive, reference, tolerance, accept_rerun, options)
     rankings = entered_rankings(challenge, whole.evaluation, [task] if task else [])
     scope = open_scope(whole, rankings, sample, seed or 0, options)

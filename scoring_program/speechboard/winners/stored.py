@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -70,10 +70,13 @@ class VerdictFile:
     A verdict there is carried on, whoever wrote it, and also with `force`, which only replaces a file that is none.
     """
 
-    def __init__(self, blank: Verdict, folder: Path, inputs: Sequence[Path | None], force: bool) -> None:
+    def __init__(
+        self, blank: Verdict, limits: Mapping[str, int], folder: Path, inputs: Sequence[Path | None], force: bool
+    ) -> None:
         stem = "".join(letter if letter.isalnum() else "-" for letter in Path(blank.submission).stem)[:40]
         self.path = folder / f"verdict-{stem}-{blank.digest[:12]}.json"
         self._blank = blank
+        self._limits = limits
         self._force = force
         self._output = Output(folder, inputs, force=True)  # `_earlier` decides what may be replaced
         self._output.check([self.path.name])
@@ -88,7 +91,7 @@ class VerdictFile:
             earlier = _parse(file_member(self.path))
         if earlier and earlier.digest == self._blank.digest:
             earlier.check_applies(self._blank.rankings)
-            return earlier
+            return earlier.under(self._limits)
         if self._force:
             return None
         cause = (

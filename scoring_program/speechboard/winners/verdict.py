@@ -42,6 +42,12 @@ class Check:
         return bool(self.details.get("reproduce", {}).get("engine") == "local")
 
     @property
+    def limit(self) -> int | None:
+        """The bytes or parameters that a model check measured against."""
+        limit: int | None = self.details.get("limit", self.details.get("cap"))
+        return limit
+
+    @property
     def sample(self) -> int | None:
         """How many items of each language `reproduce` ran, unless it ran all."""
         size: int | None = self.details.get("reproduce", {}).get("sample")
@@ -91,6 +97,22 @@ class Verdict:
                 cause = f"`{name}` failed, and the challenge ranks no task {task_of(name)}, only {some(rankings)}"
                 fix = "give the task its key back, or move the verdict out of its folder and verify the upload again"
                 raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix))
+
+    def under(self, limits: Mapping[str, int]) -> "Verdict":
+        """Return the verdict under the challenge's present limits on the model, which are given by task.
+
+        A check against another limit confirms nothing, and stops the run if it failed.
+        """
+        checks = dict(self.checks)
+        for name, check in self.checks.items():
+            if check.limit in (None, limits.get(task_of(name))):
+                continue
+            if check.costs_a_place:
+                cause = f"`{name}` failed against a limit of {check.limit:,}, which the task no longer has"
+                fix = "give the task that limit back, or move the verdict out of its folder and verify the upload again"
+                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix))
+            checks[name] = replace(check, status="inconclusive", reason="the task's limit has changed since the check")
+        return replace(self, limited=list(limits), checks=checks)
 
     def reversals(self) -> list[str]:
         """Return a phrase for each check that passes now, and had failed before."""

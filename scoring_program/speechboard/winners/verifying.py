@@ -13,7 +13,7 @@ from speechboard.files.output import share_a_file
 from speechboard.kinds.catalogue import ChallengeName, open_challenge
 from speechboard.kinds.challenge import Challenge
 from speechboard.kinds.loading import load_reference, load_submission, open_evaluator
-from speechboard.kinds.model_rules import ModelRule, model_rules
+from speechboard.kinds.model_rules import ModelRule, model_limits, model_rules
 from speechboard.paths import PathName, optional_path, paths, texts
 from speechboard.problems import Problem, Refused, SetupError, organiser_input, some
 from speechboard.progress import Progress, silent
@@ -134,7 +134,7 @@ def verify(
     archive = open_upload(submission, challenge.settings.limits)
     rules = model_rules(challenge, archive)
     blank = blank_verdict(challenge, submission, archive)
-    stored = VerdictFile(blank, output, inputs, force) if output else None
+    stored = VerdictFile(blank, model_limits(challenge), output, inputs, force) if output else None
 
     checks: dict[str, Check] = {}
     prefixes, compared, evaluation, notice = [], None, None, ""
