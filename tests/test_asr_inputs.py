@@ -53,6 +53,7 @@ SAME_TABLES = {
     "numbers in any form": "audio_file\ta\tb\tc\tours\n"
     + lines("{name}\t.5\t-1e-{n}\t9{n}%\t{text}")
     + f"{A}\tnan\t-inf\t\tba ko ti\n",
+    "thousands and times": "audio_file\ta\tb\tours\n" + lines("{name}\t1,20{n}.5\t00:0{n}\t{text}"),
     "the corpus's columns": CORPUS_HEADER.replace("transcription", "ours") + lines(CORPUS_ROW),
     "the names twice": "audio_file\twav\tsentence\n" + lines("{name}\taudios/{name}\t{text}"),
     "joined files with an extra column": ("audio_file\tseconds\tours\n" + lines("{name}\t{n}\t{text}")) * 2,
@@ -117,6 +118,7 @@ def test_a_column_is_set_aside_for_no_other_reason(score_asr, rows, words):
         ("audio_file\tseconds\tsentence", "{name}\t2.5\t007", 0),
         ("\taudio_file\tvotes\tours", "{n}\t{name}\t2\t007", 0),
         ("audio_file\tseconds\tours", "{name}\t007\t", 1),
+        ("audio_file\tsentence\ttranscription", "{name}\t007\t", 1),
         ("audio_file\tprompt\tsentence", "{name}\t007 ba\t", 1),
     ],
 )

@@ -11,8 +11,8 @@ from speechboard.files.records import Record
 from speechboard.files.table import SEPARATORS, Likeness, Recogniser, Table, heading
 from speechboard.problems import Findings, Problem, Refused, some
 
-_NUMBER = re.compile(r"\s*+(?:[-+]?(?:\d++(?:[.,]\d*+)?|\.\d++)(?:[eE][-+]?\d++)?%?\s*+)?")
-_FLOAT_WORDS = ("nan", "inf", "-inf")  # as Python prints a confidence that isn't finite
+# A blank, or a number however it is printed: 1,200.5, 1e-05, 93%, 00:01:30, or a score that isn't finite.
+_NUMBER = re.compile(r"[\d\s.,:%+-]*+(?:(?<=\d)e[-+]?\d++\s*+)?|-?(?:nan|inf)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def _headed_column(table: Table, wanted: ValueColumn, findings: Findings) -> int
     if not candidates:
         fix = f"add the texts in a column called `{wanted.headings[0]}`"
         raise Refused(Problem(table.file, "its header names no column for the texts", fix, table.header_line))
-    candidates = with_text or headed or _without_words(table, rows, candidates)
+    candidates = with_text or _without_words(table, rows, headed or candidates)
     if not _agree(rows, candidates):
         raise Refused(_rivalry(table, rows, candidates, wanted))
     return candidates[0]
@@ -161,7 +161,7 @@ def _with_text(table: Table, rows: list[Row], columns: list[int]) -> list[int]:
 
 
 def _is_text(cell: str, name: str) -> bool:
-    return not _NUMBER.fullmatch(cell) and cell not in _FLOAT_WORDS and name_key(cell) != name_key(name)
+    return not _NUMBER.fullmatch(cell) and name_key(cell) != name_key(name)
 
 
 def _agree(rows: list[Row], columns: list[int]) -> bool:
