@@ -125,7 +125,7 @@ def test_one_table_is_scored_at_home_and_is_no_upload(reference, tmp_path):
     assert run.scores["task1_wer"] == 1 / 6 and "Only aln" in run.err
     assert run.report["remarks"]["task1_wer"] == "1 of 21 languages"
     cli("score", "asr", lone, "--reference", reference, "--language", "sco").fails(2, "no language sco")
-    cli("check", "asr", lone, "--reference", reference).refused("outside any task folder")
+    cli("check", "asr", lone, "--reference", reference).refused(f"{GENERAL}/aln.tsv")
 
 
 def test_references_in_memory_may_have_any_names_and_languages_may_be_an_array():
@@ -238,7 +238,7 @@ def test_a_competition_from_python_with_plain_strings(tmp_path, monkeypatch, cap
     rehearsal = speechboard.dry_run("b.zip", "all/a.zip", engine="local")
     verified = speechboard.verify("edition", "all/a.zip", rerun=upload, reference="ref", task="task1", output="v")
     standings = speechboard.rank("edition", "all", reference="ref", verdicts="v")
-    assert rehearsal.scores == demo.scores and packed == checked and verified.passed
+    assert rehearsal.scores == demo.scores and packed.receipt == checked.receipt and verified.passed
     assert standings.table.iloc[0][["team", "score", "prize"]].tolist() == ["a", demo.scores["task1_wer"], "USD 5,000"]
     assert all("<" in result._repr_html_() for result in (prepared, checked, built, rehearsal, verified, standings))
     assert capsys.readouterr() == ("", "")

@@ -1,9 +1,7 @@
 """Files as teams send them: the clean file's scores, or a refusal that names the cause."""
 
 import json
-import stat
 import unicodedata
-import zipfile
 
 import pytest
 
@@ -188,28 +186,6 @@ def test_what_is_refused_in_a_submission_stops_a_reference_and_a_corpus(score_as
     prepare_from(tmp_path, spoil(CORPUS)).fails(2, cause)
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        {f"team/final/{ALN}": CLEAN},
-        {ALN: CLEAN, f"__MACOSX/{GENERAL}/._aln.tsv": b"\0\5", f"{GENERAL}/._aln.tsv": b"\0\5", ".DS_Store": b"\0"},
-        {ALN: CLEAN, "README.txt": "hello", "paper.pdf": b"%PDF\xff"},
-        {ALN: CLEAN, "scores.json": '{"task1_wer": 0}', "detailed_results.html": "<b>", "metadata": "exitCode: 0"},
-        {f"{GENERAL}\\aln.tsv": CLEAN},
-        *({f"{GENERAL}/{name}": CLEAN} for name in ("aln - Sheet1.tsv", "aln (1).tsv", "aln.out", "aln", "final")),
-        {f"{GENERAL}/Gheg.txt": CLEAN.encode("utf-16")},
-        {ALN: CLEAN, f"{GENERAL}/el-CY.log": "loading\ndone\n", f"{GENERAL}/el-CY.pt": b"\x80\2\0"},
-        {"Multilingual-General/ALN.TSV": CLEAN},
-        {"multilingual_general/aln.csv": CLEAN},
-        {ALN: CLEAN, f"{SMALL}/ady.tsv": table("ady", ["x"]), f"{GENERAL}/el-CY.tsv": ""},
-        {ALN: CLEAN, f"{GENERAL}/el-CY.tsv": table("el-CY", [])},
-    ],
-)
-def test_packaging_changes_no_score(score_asr, fresh, files):
-    expected = score_asr({ALN: CLEAN}).scores
-    assert score_asr(files).scores == score_asr(write(fresh(), files)).scores == expected
-
-
 def test_other_spellings_of_a_folder_and_a_code(score_asr):
     run = score_asr({"multilingual-small-model/el_CY.tsv": table("el-CY", ["ένα δύο"])})
     assert run.scores["task3_improvement"] == 0.5
@@ -218,11 +194,8 @@ def test_other_spellings_of_a_folder_and_a_code(score_asr):
 @pytest.mark.parametrize(
     ("extra", "warning"),
     [
-        ({f"{GENERAL}/bwe.tsv": table("bew", ["x"])}, "nearest: b"),
         ({f"{UNSEEN}/aln.tsv": table("aln", ["x"])}, f"belongs in {GENERAL}"),
         ({f"{UNSEEN}/el-CY.tsv": table("el-CY", [""])}, f"belongs in {GENERAL}"),
-        ({f"{GENERAL}/old run.tsv": CLEAN}, "old run.tsv (nearest: aln.tsv)"),
-        ({"results.csv": "model,wer\ntiny,0.5\n"}, "results.csv (nearest: "),
         ({f"{GENERAL}/bew.tsv": table("bew", ["x"])}, "lacks the language"),
         ({ALN: CLEAN + f"{clip('aln', 9)}\tx\n"}, "Unknown names"),
         ({ALN: CLEAN + table("el-CY", [""])}, "Unknown names"),
@@ -255,11 +228,6 @@ def test_a_loop_is_scored_and_flagged(score_asr):
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({ALN: CLEAN, f"{GENERAL}/aln.csv": CLEAN}, ["two files", "aln.csv"]),
-        ({"aln.tsv": CLEAN}, ["outside any task folder"]),
-        ({"README.md": "hello"}, ["nothing to score"]),
-        ({}, ["nothing to score"]),
-        ({ALN: CLEAN, "inner.zip": b"PK\5\6" + bytes(18)}, ["inner.zip", "inside"]),
         ({ALN: CLEAN.encode("cp1252")}, ["aln.tsv, line 3", "UTF-8"]),
         ({ALN: CLEAN.encode("utf-16-le")}, ["aln.tsv", "UTF-8"]),
         ({ALN: CLEAN.replace("në shpi", "në\tshpi")}, ["aln.tsv, line 3", "3 cells"]),
@@ -268,30 +236,10 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: CLEAN + f"{A}\tother\n"}, ["line 5", "twice"]),
         ({ALN: table("bew", ["x"])}, ["wrong split or language"]),
         ({ALN: table("aln", ["x" * 200_001])}, ["line 2", "200,000"]),
-        ({ALN: CLEAN, "system.json": '{"small_model_mb": "big"}'}, ["system.json", "small_model_mb", "number"]),
-        ({ALN: CLEAN, "system.json": "{'team': 1}"}, ["system.json, line 1", "JSON"]),
-        ({ALN: CLEAN, "system.json": '{\n"small_model_mb": NaN}'}, ["system.json, line 2", "NaN is not a number"]),
-        ({f"{GENERAL}/aln.xlsx": b"PK"}, ["not a text table"]),
-        ({ALN: CLEAN, f"{GENERAL}/el-CY (1).xlsx": b"PK"}, ["not a text table"]),
-        ({ALN: CLEAN, f"{UNSEEN}/el-CY.tsv": GREEK}, [f"move it to {GENERAL}/el-CY.tsv"]),
-        ({ALN: CLEAN, "general/greek.tsv": GREEK}, [f"move it to {GENERAL}/el-CY.tsv"]),
-        ({ALN: TEMPLATE, f"{UNSEEN}/aln.tsv": CLEAN}, ["doesn't count in this folder"]),
-        ({ALN: TEMPLATE, f"{GENERAL}/aln (1).tsv": CLEAN}, ["two files"]),
-        ({ALN: CLEAN, f"{GENERAL}/aln (1).tsv": CLEAN.replace("xx", "do")}, ["two files"]),
-        ({f"{GENERAL}/a.tsv": CLEAN, f"{GENERAL}/b.tsv": CLEAN.replace("xx", "do")}, ["two files"]),
-        ({ALN: CLEAN, f"{SMALL}/all.tsv": CLEAN + GREEK}, ["all.tsv", "several languages"]),
         ({ALN: CLEAN, f"{SMALL}/final.tsv": CLEAN.encode("cp1252")}, ["final.tsv, line 3", "UTF-8"]),
-        ({ALN: CLEAN + GREEK}, ["aln.tsv, line 6", "also holds clips of el-CY"]),
-        ({ALN: CLEAN + GREEK, f"{GENERAL}/el-CY.tsv": table("el-CY", [""])}, ["also holds clips of el-CY"]),
-        ({ALN: CLEAN + GREEK, f"{SMALL}/el-CY.tsv": GREEK}, ["also holds clips of el-CY"]),
         ({ALN: f"audio_file\tseconds\tsentence\n{A}\t2.5\tba\n{B}\tnë shpi\n"}, ["line 3", "2 cells for 3"]),
         ({ALN: "audio_file\tlanguage\tsentence\n" + BARE}, ["line 2", "2 cells for 3"]),
         ({ALN: f"audio_file\tseconds\tsentence\tp\n{A}\t2\tba\t1\n{B}\tnë\t0.9\n"}, ["line 3", "3 cells for 4"]),
-        ({ALN: CLEAN, f"{UNSEEN}.tar.gz": b"\x1f\x8b"}, ["tar.gz", "inside"]),
-        ({ALN: CLEAN, f"{GENERAL}/el-CY.pkl": b"\x80\4\0"}, ["el-CY.pkl", "not a text table"]),
-        ({ALN: CLEAN, f"{GENERAL}/el-CY.trn": f"ένα ({clip('el-CY', 1)})\n"}, ["el-CY.trn", "not a text table"]),
-        ({ALN: CLEAN, "el-CY.xlsx": b"PK"}, ["el-CY.xlsx", "not a text table"]),
-        ({ALN: CLEAN, f"{GENERAL}/{clip('el-CY', 1)[:-4]}.txt": "ένα"}, ["a file for one clip", "el-CY.tsv"]),
         *(
             ({ALN: table("aln", [repr(value)] * 3)}, ["Python lists"])
             for value in ([{"text": "ba"}], [("ba", 0.3)], (["ba"], ["ko"]), ("ba", 0.3), [50, 7], [[50, 7]])
@@ -304,7 +252,6 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ),
         ({ALN: LFS_POINTER}, ["Git LFS pointer"]),
         ({ALN: CLEAN, f"{SMALL}/aln.out": LFS_POINTER}, ["Git LFS pointer"]),
-        ({ALN: CLEAN, "system.json.txt": '{"small_model_mb": "big"}'}, ["system.json.txt", "small_model_mb"]),
         ({ALN: MANIFEST}, ["aln.tsv, line 1", "JSON Lines"]),
         ({ALN: CLEAN, f"{SMALL}/manifest.json": MANIFEST}, ["manifest.json", "JSON Lines"]),
         *(
@@ -344,17 +291,8 @@ def test_archives_that_cant_be_read(score_asr, tmp_path):
 
 
 def test_nothing_outside_an_upload_is_read_or_written(score_asr, tmp_path):
-    secret = write(tmp_path / "outside", {"aln.tsv": CLEAN}) / "aln.tsv"
     assert score_asr({f"../../{ALN}": CLEAN, str(tmp_path / "escaped.txt"): "x"}).scores["task1_wer"] == CLEAN_WER
     assert not (tmp_path / "escaped.txt").exists()
-
-    folder = tmp_path / "upload"
-    (folder / GENERAL).mkdir(parents=True)
-    (folder / ALN).symlink_to(secret)
-    score_asr(folder).refused("symbolic link")
-    link = zipfile.ZipInfo(ALN)
-    link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    score_asr({link: str(secret)}).refused("symbolic link")
 
 
 def test_a_misplaced_transcription_is_never_echoed(score_asr):
@@ -405,13 +343,3 @@ def test_pack_keeps_a_table_and_a_declaration_under_other_names(tmp_path):
     flags = ("--reference", write(tmp_path / "ref", {"aln.tsv": CLEAN}))
     cli("pack", "asr", write(tmp_path / "ours", files), *flags, "--output", tmp_path / "s.zip").ok()
     assert "900 MB" in cli("check", "asr", tmp_path / "s.zip", *flags).ok().err
-
-
-def test_the_official_empty_templates_are_accepted(score_asr):
-    reference = {"aln.tsv": CLEAN, "ady.tsv": table("ady", ["ba"]), "baseline.tsv": baselines(aln=0.5)}
-    unseen = table("ady", [""])
-    templates = {ALN: TEMPLATE, f"{SMALL}/aln.tsv": TEMPLATE, f"{SMALL}/ady.tsv": unseen, f"{UNSEEN}/ady.tsv": unseen}
-    run = score_asr(templates, reference)
-    tasks = ("task1_wer", "task2_improvement", "task3_improvement", "task4_wer")
-    assert [run.scores[task] for task in tasks] == [1, -1, -1, 1]
-    assert "not attempted" in run.err

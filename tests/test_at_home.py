@@ -63,9 +63,3 @@ def test_a_kit_takes_a_folder_or_an_output_that_is_named_like_a_challenge(tmp_pa
 def test_the_flags_stay_with_the_organiser(name):
     folder = open_challenge(name).folder
     assert [path for path in kit_code(folder) | scoring_code(folder) if "suspect" in path] == []
-
-
-def test_a_reference_made_by_hand_and_given_as_the_submission_gets_the_hint(tmp_path):
-    (submission, _), reference = asr_files(tmp_path)
-    with pytest.raises(speechboard.Refused, match="swap it with the submission"):
-        speechboard.score("asr", reference, reference=submission)

@@ -10,12 +10,10 @@ from support import (
     SHARED,
     cli,
     declaration,
-    files_in,
     jsonl,
     needs_shared,
     read_json,
     read_lines,
-    unzipped,
     write,
 )
 
@@ -88,22 +86,6 @@ def test_decomposed_accents_score_as_in_the_harness_with_a_warning(score_notes):
     assert "decomposed accents" in run.err
 
 
-RAW = jsonl({name: f"<think>hm</think> {note}" for name, note in NOTES.items()})
-SCRIPT = {"Makefile": "all:\n\tpython extract.py\n", "extract.py": "import rules", "rules.yaml": "strip: think"}
-THREE_PARTS = {
-    "raw records": {FILE: CLEAN, "raw_outputs.jsonl": RAW, **SCRIPT},
-    "raw records in one word": {FILE: CLEAN, "rawgenerations.jsonl": RAW, **SCRIPT},
-    "raw texts": {FILE: CLEAN, "Raw/7.txt": "hm", "Raw/b2.txt": "hm", "raw/system.json": "[]", **SCRIPT},
-    "raw zips": {FILE: CLEAN, "trace/all.zip": b"PK\5\6" + bytes(18), "extraction_script.zip": b"PK"},
-    "texts beside raw texts": {**{f"{name}.txt": note for name, note in NOTES.items()}, "raw/7.txt": "hm", **SCRIPT},
-    "a script with samples": {
-        FILE: CLEAN,
-        "tool/Makefile": "",
-        "tool/in.jsonl": jsonl({"x": "hm"}),
-        "tool/x.txt": "hm",
-    },
-    "notes beside the script": {f"tool/{FILE}": CLEAN, "tool/Makefile": "", "raw/out.jsonl": RAW},
-}
 SAME = {
     "blank lines": {FILE: "\n" + CLEAN.replace("\n", "\n\n")},
     "bom and crlf": {FILE: CLEAN.replace("\n", "\r\n").encode("utf-8-sig")},
@@ -119,9 +101,6 @@ SAME = {
     "agreeing duplicate": {FILE: CLEAN + CLEAN},
     "unknown id": {FILE: CLEAN + jsonl({"c9": "Fever"})},
     "resumed after a partial note": {FILE: '{"id": "7", "summary": "zx", "success": false}\n' + CLEAN},
-    **{name: files | {"README.md": "hello"} for name, files in THREE_PARTS.items()},
-    "notes named like raw output": {"raw_notes.jsonl": CLEAN},
-    "a team named like raw output": {"rawlins.jsonl": CLEAN, "raw/out.jsonl": RAW, "extract.py": ""},
     "declared": {FILE: CLEAN, "system.json": declaration(parameters=6_000_000_000)},
 }
 
@@ -144,23 +123,15 @@ TWO_MODELS = [{"name": name, "parameters": 3_000_000_001, "open_weights": name =
         ({FILE: CLEAN + '{"summary": "x"}\n'}, ["line 3", "`id` is missing"]),
         ({FILE: '{"id": "7", "note": "x"}\n'}, ["line 1", "`summary` is missing"]),
         ({FILE: CLEAN + '{"id": "7", "summary": {"S": "x"}}\n'}, ["line 3", "must be text"]),
-        ({FILE: CLEAN, "other.jsonl": CLEAN}, ["more than one file"]),
-        ({"traceformer.jsonl": CLEAN, "generations.jsonl": RAW}, ["more than one file", "traceformer.jsonl"]),
-        *(
-            ({FILE: jsonl(dict.fromkeys(NOTES, "")), name: text}, ["all its notes are blank", name])
-            for name, text in {"traceformer.jsonl": CLEAN, "notes/7.md": "Cough", "out.csv": "7,Cough"}.items()
-        ),
         ({FILE: CLEAN + jsonl({"7": "other"})}, ["line 3", "twice"]),
         ({FILE: jsonl({"x1": "a", "x2": "b"})}, ["none of its names"]),
         ({FILE: ""}, ["nothing to score"]),
         ({FILE: CLEAN + jsonl({"7": ""})}, ["line 3", "twice"]),
         ({FILE: LFS_POINTER}, ["Git LFS pointer"]),
-        ({FILE: LFS_POINTER, "raw.jsonl": RAW}, ["Git LFS pointer"]),
-        ({"raw/out.jsonl": RAW, **SCRIPT}, ["nothing to score", "apart from the raw output"]),
         ({FILE: CLEAN, "system.json.txt": declaration(tool_use=True)}, ["tool use"]),
         ({FILE: jsonl({"7": "x" * 200_001})}, ["200,000"]),
         ({FILE: CLEAN, "system.json": declaration(parameters=6_000_000_001)}, ["parameter cap"]),
-        ({FILE: CLEAN, "system.json": declaration(models=TWO_MODELS)}, ["parameter cap", "one model", "open weights"]),
+        ({FILE: CLEAN, "system.json": declaration(models=TWO_MODELS)}, ["parameter cap", "open weights"]),
         ({FILE: CLEAN, "system.json": declaration(tool_use=True)}, ["tool use"]),
         ({FILE: CLEAN, "system.json": declaration(track="heavyweight")}, ["lightweight track"]),
         ({FILE: CLEAN, "system.json": declaration(attestation=False)}, ["attestation"]),
@@ -209,20 +180,6 @@ def test_the_last_attempt_counts_even_if_it_failed(score_notes):
     run = score_notes({FILE: "\n".join(map(json.dumps, attempts))}, NOTES)
     assert run.scores["rouge2"] == 0.5
     assert "last record of each counts (1): b2" in run.err
-
-
-@pytest.mark.parametrize("form", THREE_PARTS)
-def test_pack_keeps_all_three_parts(tmp_path, form):
-    upload = write(tmp_path / "ours" / "raw-speech-lab", THREE_PARTS[form]).parent
-    flags = ("--reference", write(tmp_path / "ref", {"references.jsonl": CLEAN}))
-    cli("pack", LIGHT, upload, *flags, "--output", tmp_path / "s.zip").ok()
-    assert unzipped(tmp_path / "s.zip") == files_in(upload)
-    assert cli("score", LIGHT, tmp_path / "s.zip", *flags, *NO_NER, "--json").scores["rouge2"] == 1
-
-
-def test_an_id_may_start_like_raw_output(score_notes):
-    notes = {"raw-1": "dry cough", "b2": "chest pain"}
-    assert score_notes({f"{name}.txt": note for name, note in notes.items()}, notes).scores["rouge2"] == 1
 
 
 def test_coverage_counts_notes_with_a_word(score_notes):

@@ -12,7 +12,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from speechboard.analysis.comparison import Comparison
     from speechboard.analysis.exploration import Exploration
-    from speechboard.api.checking import Checked, check, pack
+    from speechboard.api.checking import Checked, Packed, check, pack
     from speechboard.api.comparing import compare
     from speechboard.api.demonstrating import demo
     from speechboard.api.exploring import explore
@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     "analysis.comparison": ("Comparison",),
     "analysis.exploration": ("Exploration",),
-    "api.checking": ("Checked", "check", "pack"),
+    "api.checking": ("Checked", "Packed", "check", "pack"),
     "api.comparing": ("compare",),
     "api.demonstrating": ("demo",),
     "api.exploring": ("explore",),
@@ -79,6 +79,7 @@ __all__ = [
     "Exploration",
     "Fetched",
     "Judgement",
+    "Packed",
     "Prepared",
     "Problem",
     "Published",

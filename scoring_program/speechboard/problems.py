@@ -130,6 +130,13 @@ class Findings:
             for message, examples in self._warnings.items()
         )
 
+    def include(self, other: "Findings") -> None:
+        """Add the problems and warnings that were gathered apart."""
+        with self.gathering():
+            other.refuse_if_any()
+        for message, examples in other._warnings.items():
+            self.warn(message, *examples)
+
     @contextmanager
     def gathering(self) -> Iterator[None]:
         """Record a refusal of one file, and let the caller go on to the next."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,11 @@ from speechboard.challenge.manifest import MANIFEST
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.result import LOCAL_NAMES, Result
 from speechboard.evaluation.texts import Reference, Submission
-from speechboard.files.archive import in_memory, open_upload
+from speechboard.files.archive import Archive, in_memory, open_upload
+from speechboard.files.declaration import DECLARATION_NAMES
 from speechboard.files.output import Output
-from speechboard.kinds.catalogue import ChallengeName, challenge_path, open_challenge
+from speechboard.files.project import open_project
+from speechboard.kinds.catalogue import ChallengeName, open_challenge
 from speechboard.kinds.challenge import Challenge
 from speechboard.kinds.loading import load_reference, load_submission, open_evaluator, score_submission
 from speechboard.paths import PathName, texts
@@ -52,16 +55,33 @@ def reference_at_home(challenge: Challenge, given: GivenTexts, languages: str | 
     return replace(reference.only(chosen), warnings=(*reference.warnings, warning))
 
 
+def given_paths(*given: object) -> list[Path]:
+    """Return those of some arguments that are paths, and not texts in memory."""
+    return [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+
+
+def open_submission(challenge: Challenge, given: GivenTexts, reference: Reference) -> Archive:
+    """Open a zip, one file, a mapping or a project folder. A reference inside the folder is left out of it."""
+    if isinstance(given, Mapping):
+        return in_memory("The submission", challenge.prediction_files(given))
+    path = _path(given, "submission")
+    if not path.is_dir():
+        return open_upload(path, challenge.settings.limits)
+    project = open_project(path, reference.path)
+    is_empty = all(member.base_name in DECLARATION_NAMES for member in project.members)
+    if is_empty and reference.path and reference.path.is_file():
+        return open_project(path)  # its one file is checked against itself
+    return project
+
+
 def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Reference) -> Submission:
     """Read a submission, in any form that the platform takes or one of the shorter ones."""
-    if isinstance(given, Mapping):
-        return load_submission(challenge, in_memory("The submission", challenge.prediction_files(given)), reference)
-    archive = open_upload(_path(given, "submission"), challenge.settings.limits)
+    archive = open_submission(challenge, given, reference)
     upload = challenge.at_home(archive, reference)
     try:
         submission = load_submission(challenge, upload, reference)
     except Refused:
-        if archive.named(MANIFEST):
+        if any(member.name == MANIFEST for member in archive.members):
             cause = f"it has {MANIFEST}, so it is a reference folder and no submission"
             raise Refused(Problem(archive.name, cause, "swap the submission and the reference")) from None
         raise
@@ -74,19 +94,6 @@ def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Refer
             f" The other languages count as blank. Leave them out with --language {codes} (`languages=` in Python)."
         )
     return replace(submission, warnings=(warning, *submission.warnings))
-
-
-def open_for_output(
-    name: ChallengeName, folder: PathName | None, inputs: Iterable[Path], normalise: str | None, model: PathName | None
-) -> tuple[Challenge, Output | None]:
-    """Open a challenge and the folder for its scores. Earlier scores go first, so that no failure leaves them."""
-    output = None if folder is None else Output(Path(folder), [*inputs, challenge_path(name)])
-    if output:
-        output.clear(LOCAL_NAMES)
-    challenge = open_challenge(name, normalise=normalise, ner_model=model)
-    if output:
-        output.clear(challenge.extra_outputs)
-    return challenge, output
 
 
 class Scorer:
@@ -131,19 +138,28 @@ def score(
     *,
     reference: GivenTexts,
     output: PathName | None = None,
+    force: bool = False,
     languages: str | Iterable[str] | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Result:
-    """Score one submission, as `Scorer` does. `output` gets scores.json, report.json and report.html."""
-    inputs = [Path(given) for given in (reference, submission) if isinstance(given, str | os.PathLike)]
-    opened, results = open_for_output(challenge, output, inputs, normalise, ner_model)
+    """Score one submission, as `Scorer` does. `output` gets scores.json, report.json and report.html.
+
+    `force` replaces files of those names that speechboard didn't write.
+    """
+    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     references = reference_at_home(opened, reference, languages)
-    read = submission_at_home(opened, submission, references)  # before a model is loaded, so that a refusal is quick
+    inputs = [*given_paths(reference, submission), *opened.settings.files]
+    results = None if output is None else Output(Path(output), inputs, force)
+    names = (*LOCAL_NAMES, *opened.extra_outputs)
+    with results.cleared_if_refused(names) if results else nullcontext():
+        read = submission_at_home(opened, submission, references)  # before a model is loaded, so a refusal is quick
+    if results:
+        results.check(names)
     evaluator = open_evaluator(opened, references, Options(progress, workers))
     result = score_submission(opened, evaluator, read, detailed=True)
     if results:
-        results.write(result.files())
+        results.write(result.files(), stale=names)
     return result

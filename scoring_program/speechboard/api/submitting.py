@@ -1,11 +1,12 @@
 """`submit`: check and pack a submission, upload it, and wait for the platform's verdict."""
 
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechboard.api.checking import pack
+from speechboard.api.checking import Checked, pack
+from speechboard.api.scoring import GivenTexts
 from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.challenge.tasks import COVERAGE
 from speechboard.codabench.client import competitions, entries, joining
@@ -14,6 +15,7 @@ from speechboard.codabench.client.competitions import Competition, SitePhase
 from speechboard.codabench.client.datasets import files_under, open_dataset
 from speechboard.codabench.client.entries import SiteUpload
 from speechboard.codabench.client.site import AskSignIn, Site
+from speechboard.evaluation.receipt import Receipt
 from speechboard.evaluation.texts import Reference
 from speechboard.files.archive import Archive, zip_bytes
 from speechboard.kinds.catalogue import open_challenge
@@ -36,6 +38,7 @@ class Submitted:
     is_sealed: bool
     reason: str  # why it failed
     warnings: tuple[str, ...]
+    receipt: Receipt
 
     @property
     def failed(self) -> bool:
@@ -152,22 +155,23 @@ def _concerns(
     return concerns
 
 
-def _result(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, warnings: tuple[str, ...]) -> Submitted:
+def _result(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, checked: Checked) -> Submitted:
     is_sealed = kit.is_final and phase.hide_output
     # A sealed phase's other columns hold placeholders.
     keys = [COVERAGE] if is_sealed else [*(column.key for column in kit.challenge.columns), COVERAGE]
     scores = {key: float(entry.cells[key].value) for key in keys if key in entry.cells}
     reason = entries.failure_reason(site, phase, entry) if entry.state == "Failed" else ""
-    return Submitted(entry.id, phase.name, entry.state, scores, is_sealed, reason, warnings)
+    return Submitted(entry.id, phase.name, entry.state, scores, is_sealed, reason, checked.warnings, checked.receipt)
 
 
 def submit(
-    submission: PathName,
+    submission: GivenTexts,
     competition: str,
     *,
     phase: str | None = None,
     yes: bool = False,
     organisation: str | None = None,
+    include: PathName | Iterable[PathName] = (),
     kit: PathName | None = None,
     wait: float = 1800,
     show: Callable[[str], None] = lambda message: None,
@@ -175,13 +179,15 @@ def submit(
     sign_in: AskSignIn | None = None,
     progress: Progress = silent,
 ) -> Submitted:
-    """Check a submission, upload it to a competition's open phase, and wait up to `wait` seconds for the verdict.
+    """Pack a submission as `pack` does, upload it to the open phase, and wait up to `wait` seconds for the verdict.
 
     It is checked with the unzipped `kit`, or else with the phase's kit on the site. Registering, using a team's only or
     last entry, and dropping a task need `yes`, or a yes from `confirm`: otherwise `Refused` is raised. Files that are
     already the account's last upload are not sent again. `show` is given each step's message.
     """
-    check_order(submission, "the submission")
+    if not isinstance(submission, Mapping):
+        check_order(submission, "the submission")
+    name = "The submission" if isinstance(submission, Mapping) else str(submission)
     address = competition_address(competition)
 
     def consent(question: str) -> bool:
@@ -194,8 +200,8 @@ def submit(
         target = joining.open_phase(held, phase)
         checker = _own_kit(Path(kit), target) if kit else _downloaded_kit(site, target, Path(folder))
         packed = Path(folder, "packed", "submission.zip")
-        checked = pack(checker.challenge, submission, reference=checker.ids_path, output=packed)
-        for message in (str(checked), *(f"Warning: {warning}" for warning in checked.warnings)):
+        checked = pack(checker.challenge, submission, reference=checker.ids_path, output=packed, include=include)
+        for message in (*str(checked).splitlines(), *(f"Warning: {warning}" for warning in checked.warnings)):
             show(message)
         joining.join(site, held, consent)
         data, earlier = packed.read_bytes(), entries.own_entries(site, target)
@@ -210,9 +216,9 @@ def submit(
             if concerns := _concerns(site, held, target, checker, packed, last):
                 if not consent(f"{'. '.join(concerns)}. Upload it?"):
                     fix = "nothing was uploaded; to go ahead, answer yes or add --yes (in Python, yes=True)"
-                    raise Refused(*(Problem(str(submission), concern, fix) for concern in concerns))
+                    raise Refused(*(Problem(name, concern, fix) for concern in concerns))
                 # The question may have been open until after the deadline.
                 joining.open_phase(competitions.read(site, address), target.name)
             entry_id = entries.send(site, target, data, earlier, on_behalf_of, progress)
             show(f"It is on the site as upload {entry_id}. Stopping this command now doesn't withdraw it.")
-        return _result(site, target, checker, entries.wait_for(site, entry_id, wait), checked.warnings)
+        return _result(site, target, checker, entries.wait_for(site, entry_id, wait), checked)

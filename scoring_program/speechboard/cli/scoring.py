@@ -10,6 +10,7 @@ import speechboard
 from speechboard.cli import terminal
 from speechboard.cli.options import (
     ChallengeName,
+    Force,
     Languages,
     NerModel,
     Normalise,
@@ -22,6 +23,9 @@ from speechboard.cli.options import (
 from speechboard.parallel import usable_cores
 
 AsJson = Annotated[bool, Option("--json", help="Print the report as JSON, in place of the table.")]
+Include = Annotated[
+    list[Path] | None, Option("--include", metavar="PATH", help="Also zip this file or folder. May be repeated.")
+]
 
 
 def _show(result: "speechboard.Result", output: Path | None, as_json: bool) -> None:
@@ -34,6 +38,11 @@ def _show(result: "speechboard.Result", output: Path | None, as_json: bool) -> N
         terminal.show_results(report.title, report.notice, report.grids())
         terminal.say(f"Coverage: {report.coverage:.1%} of {result.evaluation.reference.size:,} items")
         terminal.say(f"Signature: {report.signature}")
+    for line in result.receipt.not_entered:
+        terminal.tell(f"Not entered: {line}")
+    if result.receipt.left_out:
+        for line in result.receipt.counted:
+            terminal.tell(line)
     terminal.warn(report.warnings)
     if output:
         terminal.tell(f"The full report is {output / 'report.html'}")
@@ -45,9 +54,10 @@ def demo(
     as_json: AsJson = False,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    force: Force = False,
 ) -> None:
     """Score the embedded, made-up example. --output also gets its files, under example/."""
-    result = speechboard.demo(name, output=output, normalise=normalise, ner_model=ner_model)
+    result = speechboard.demo(name, output=output, force=force, normalise=normalise, ner_model=ner_model)
     terminal.tell("This is a demo: the references and the submission are made up.")
     _show(result, output, as_json)
 
@@ -61,6 +71,7 @@ def score(
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    force: Force = False,
 ) -> None:
     """Score a submission. --output gets scores.json, report.json and report.html."""
     result = speechboard.score(
@@ -68,6 +79,7 @@ def score(
         submission,
         reference=reference,
         output=output,
+        force=force,
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
@@ -99,10 +111,14 @@ def pack(
     reference: ReferencePath,
     output: Annotated[Path, Option(metavar="ZIP", help="The zip to write.")] = Path("submission.zip"),
     phase: PhaseChoice = None,
+    include: Include = None,
+    force: Force = False,
 ) -> None:
-    """Check a folder, and zip the files in it that are scored."""
+    """Check a folder, and zip its entry."""
     with terminal.keeping_earlier(output):
-        checked = speechboard.pack(name, submission, reference=reference, output=output, phase=phase)
+        checked = speechboard.pack(
+            name, submission, reference=reference, output=output, phase=phase, include=include or (), force=force
+        )
     terminal.say(str(checked))
     terminal.warn(checked.warnings)
     terminal.say(f"Upload {output}")

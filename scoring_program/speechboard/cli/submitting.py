@@ -8,6 +8,7 @@ from typer import Exit, Option
 import speechboard
 from speechboard.cli import asking, terminal
 from speechboard.cli.options import CompetitionUrl, SubmissionPath
+from speechboard.cli.scoring import Include
 
 
 def submit(
@@ -17,6 +18,7 @@ def submit(
     yes: Annotated[bool, Option("--yes", help="Ask nothing: register if need be, and upload.")] = False,
     organisation: Annotated[str | None, Option(metavar="NAME", help="Upload for your organisation.")] = None,
     wait: Annotated[int, Option(metavar="SECONDS", min=0, help="How long to wait for the scores.")] = 1800,
+    include: Include = None,
     kit: Annotated[Path | None, Option(hidden=True)] = None,
 ) -> None:
     """Check and pack a submission, upload it, and show its scores or the reason."""
@@ -26,6 +28,7 @@ def submit(
         phase=phase,
         yes=yes,
         organisation=organisation,
+        include=include or (),
         kit=kit,
         wait=wait,
         show=terminal.tell,

@@ -8,7 +8,7 @@ from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.report import Report, signature
 from speechboard.evaluation.result import PUBLIC_PAGE, SCORES, public_files
-from speechboard.files.output import Output
+from speechboard.files.output import UnrecordedOutput
 from speechboard.files.text import json_bytes
 from speechboard.kinds.catalogue import open_challenge
 from speechboard.kinds.loading import load_entry, load_reference, open_evaluator, score_submission
@@ -26,7 +26,7 @@ def no_score(higher_is_better: bool) -> int:
 
 
 def _score(program: Path, given: Path, output: Path) -> None:
-    results = Output(output, [program, given])
+    results = UnrecordedOutput(output, [program, given])
     results.clear((SCORES, PUBLIC_PAGE))
     challenge = open_challenge(program / CHALLENGE_FILE)
     reference = load_reference(challenge, given / "ref")
@@ -39,7 +39,7 @@ def _score(program: Path, given: Path, output: Path) -> None:
             challenge, reference, Options(workers=usable_cores(), may_cache=False, has_diagnostics=False)
         )
         report = score_submission(challenge, evaluator, submission, detailed=True).report
-    files = public_files(report)
+    files = public_files(report, submission.receipt)
     if reference.manifest.sealed:
         # The site can edit a score and can't add one, so `unseal` needs one in every column.
         placeholders = {column.key: no_score(column.higher_is_better) for column in challenge.columns}
@@ -48,6 +48,7 @@ def _score(program: Path, given: Path, output: Path) -> None:
     for line in (report.notice, report.signature, *(f"{key}: {value:.6f}" for key, value in report.scores.items())):
         if line:
             print(printable(line))
+    print(submission.receipt)
     for warning in report.warnings:
         print(f"Warning: {warning}")
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from speechboard.challenge.tasks import COVERAGE
 from speechboard.evaluation.evaluator import Evaluation, Evaluator
+from speechboard.evaluation.receipt import Receipt
 from speechboard.evaluation.report import Report
 from speechboard.evaluation.reporting import Reporter, build_report
 from speechboard.evaluation.texts import Submission
@@ -65,6 +66,11 @@ class Result:
         return self.report.warnings
 
     @property
+    def receipt(self) -> Receipt:
+        """What was not entered, which file counted for what, and which files were left out."""
+        return self.evaluation.submission.receipt
+
+    @property
     def signature(self) -> str:
         """Equal for two results that compare."""
         return self._evaluator.signature
@@ -92,7 +98,9 @@ class Result:
         return {
             SCORES: json_bytes(self.scores),
             "report.json": json_bytes(self.report.as_json() | {"diagnostics": counts}),
-            "report.html": render("pages/templates/report.html", report=self.report, diagnostics=diagnostics),
+            "report.html": render(
+                "pages/templates/report.html", report=self.report, receipt=self.receipt, diagnostics=diagnostics
+            ),
             **(diagnostics.files if diagnostics else {}),
         }
 
@@ -106,8 +114,11 @@ class Result:
         return html_fragment(self.report.grids(), [self.report.notice, *self.warnings, self.signature])
 
 
-def public_files(report: Report) -> dict[str, bytes]:
+def public_files(report: Report, receipt: Receipt) -> dict[str, bytes]:
     """Return what a worker publishes, by file name."""
     from speechboard.pages.html import render
 
-    return {SCORES: json_bytes(report.scores), PUBLIC_PAGE: render("pages/templates/public.html", report=report)}
+    return {
+        SCORES: json_bytes(report.scores),
+        PUBLIC_PAGE: render("pages/templates/public.html", report=report, receipt=receipt),
+    }

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from speechboard.challenge.manifest import Manifest
+from speechboard.evaluation.receipt import Receipt
 from speechboard.files.names import KnownNames, name_key, name_keys
 from speechboard.files.text import without_surrogates
 from speechboard.problems import Problem, Refused, shorten
@@ -24,6 +26,14 @@ class Submission:
     warnings: tuple[str, ...] = ()
     is_topline: bool = False  # scored for comparison, and never ranked
     forfeits: Mapping[str, str] = field(default_factory=dict)  # why it doesn't enter a task, by task
+    sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the files that were read, by part
+    attachments: Mapping[str, str] = field(default_factory=dict)  # what each other file that belongs to it is
+    receipt: Receipt = field(default_factory=Receipt)
+
+    @property
+    def source_files(self) -> set[str]:
+        """The names of the files that hold the texts."""
+        return {name for names in self.sources.values() for name in names}
 
     @property
     def filled_parts(self) -> set[str]:
@@ -43,6 +53,7 @@ class Reference:
     cached: bytes = b""  # the counter's own work on these texts, from an earlier run
     warnings: tuple[str, ...] = ()
     not_chosen: frozenset[str] = frozenset()  # the subsets that it had before `only`
+    path: Path | None = None  # where it was read from, which is no part of a submission around it
 
     @cached_property
     def has_text(self) -> bool:

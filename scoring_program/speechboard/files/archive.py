@@ -58,7 +58,7 @@ def _open_folder(root: Path, limits: Limits, follow_links: bool) -> Archive:
             if path.is_symlink() and not follow_links:
                 links.append(name)
             elif path.is_file() and not name.endswith("\\"):
-                members.append(Member(path_parts(name), path.stat().st_size, path.read_bytes))
+                members.append(Member(path_parts(name), path.stat().st_size, path.read_bytes, path=path))
     return archive_of(root.resolve().name, members, links, limits)
 
 

@@ -4,8 +4,9 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
-from speechboard.files.text import decode
+from speechboard.files.text import decode, decode_loosely
 from speechboard.problems import Problem, Refused
 
 MEGABYTE = 1_000_000
@@ -13,6 +14,8 @@ WORKER_FILE = "metadata"  # Codabench adds it to every upload
 # A worker unzips a symbolic link as a file that holds its target, so a link is known by that text everywhere.
 _LINK_TARGET = re.compile(r"[^\s{]{1,1000}\.(?:[tc]sv|txt|jsonl?)|\.{0,2}/[^\t\n,;]{1,1000}(?<!\.mp3)")
 _LFS_POINTER = re.compile(rb"(?:\xef\xbb\xbf)?version https://git-lfs\S*\s+oid ")
+_BINARY = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # a log may hold a bell, a backspace or a colour
+_START_BYTES = 4096
 _ONLY_RESULTS = "send only your results: no audio, models or environments"
 
 
@@ -38,6 +41,7 @@ class Member:
     size: int
     read: Callable[[], bytes]
     has_given_names: bool = False  # written from a mapping, so no row's name can be the rest of a text
+    path: Path | None = None  # of a file in a folder, whose start can be read alone
 
     @property
     def name(self) -> str:
@@ -53,6 +57,21 @@ class Member:
     def is_clutter(self) -> bool:
         """Tell whether an operating system or editor left the file."""
         return any(part.startswith((".", "~$")) or part == "__MACOSX" for part in self.parts)
+
+    def _start(self) -> bytes:
+        if self.path is None:
+            return self.read()[:_START_BYTES]
+        with self.path.open("rb") as stream:
+            return stream.read(_START_BYTES)
+
+    def is_text(self) -> bool:
+        """Tell whether the file starts as text does, in any encoding. A link or a Git LFS pointer doesn't."""
+        try:
+            start = self._start()
+        except (Refused, OSError):
+            return False
+        text = decode_loosely(start)
+        return not (_BINARY.search(text) or _LFS_POINTER.match(start) or _LINK_TARGET.fullmatch(text))
 
     def text(self, limits: Limits = NO_LIMITS) -> str:
         """Read the file as text, or refuse it with the cause."""
@@ -80,6 +99,7 @@ class Archive:
     members: tuple[Member, ...]  # sorted, and without clutter
     links: tuple[str, ...] = ()  # not followed
     is_single_file: bool = False
+    hidden: tuple[Member, ...] = ()  # the clutter
 
     def named(self, base_name: str) -> list[Member]:
         """List the files with this lower-case name, in any folder."""
@@ -104,7 +124,8 @@ def archive_of(name: str, members: list[Member], links: list[str], limits: Limit
     members = [member for member in members if member.parts not in ((), (WORKER_FILE,))]
     check_totals(name, len(members) + len(links), sum(member.size for member in members), limits)
     kept = sorted((member for member in members if not member.is_clutter), key=lambda member: member.parts)
-    return Archive(name, tuple(kept), tuple(sorted(links)))
+    hidden = [member for member in members if member.is_clutter]
+    return Archive(name, tuple(kept), tuple(sorted(links)), hidden=tuple(hidden))
 
 
 def check_totals(name: str, entries: int, size: int, limits: Limits) -> None:

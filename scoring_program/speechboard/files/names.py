@@ -8,7 +8,7 @@ from functools import cached_property
 from speechboard.files.table import Likeness
 from speechboard.problems import shorten
 
-_AUDIO_SUFFIXES = (".mp3", ".wav", ".flac", ".ogg", ".opus", ".m4a", ".webm", ".aac")
+AUDIO_SUFFIXES = (".mp3", ".wav", ".flac", ".ogg", ".opus", ".m4a", ".webm", ".aac")
 _PADDING = " \t\xa0\u202f\u3000\u200b\ufeff\"'"
 _LONGEST_NAME = 1000
 _PLAIN_STEMS = re.compile(f"(?:[A-Za-z0-9_-]{{1,{_LONGEST_NAME - 4}}}+\n)*+")
@@ -18,7 +18,7 @@ _IDENTIFIER = re.compile(r"(?=.*\d)(?=.*[^\d.,])[\w./\\:-]{1,200}")
 def name_key(cell: str) -> str:
     """Reduce a name to its key, which `Audios/X.wav` and `x.mp3` share."""
     key = cell.strip(_PADDING).casefold().rpartition("/")[2].rpartition("\\")[2][:_LONGEST_NAME]
-    while key.endswith(_AUDIO_SUFFIXES):
+    while key.endswith(AUDIO_SUFFIXES):
         key = key.rpartition(".")[0]
     return unicodedata.normalize("NFC", key)
 
@@ -39,7 +39,7 @@ def bare_name(cell: str) -> str:
 def looks_like_name(cell: str) -> Likeness:
     """Tell how much a cell looks like a name, by its form alone."""
     name = bare_name(cell)
-    if name[-5:].lower().endswith(_AUDIO_SUFFIXES):
+    if name[-5:].lower().endswith(AUDIO_SUFFIXES):
         return Likeness.CERTAIN
     return Likeness.POSSIBLE if len(name) < _LONGEST_NAME and _IDENTIFIER.fullmatch(name) else Likeness.NONE
 

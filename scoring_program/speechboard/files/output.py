@@ -26,20 +26,32 @@ class _Entry:
     is_result: bool = True
 
 
-def _read_record(folder: Path) -> dict[str, _Entry]:
-    """Return a folder's record by file name. A missing or damaged one vouches for nothing."""
+def _parse_record(data: bytes) -> dict[str, _Entry]:
+    """Return a record by file name. A damaged one vouches for nothing."""
     record = {}
     try:
-        for name, value in json.loads((folder / RECORD).read_bytes()).items():
+        for name, value in json.loads(data).items():
             if PurePath(name).anchor or ".." in PurePath(name).parts:
                 continue
             if isinstance(value, str):  # as 0.2.0 wrote it
                 record[name] = _Entry([value])
             else:
                 record[name] = _Entry(list(value["hashes"]), bool(value["is_result"]))
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return {}
     return record
+
+
+def _read_record(folder: Path) -> dict[str, _Entry]:
+    try:
+        return _parse_record((folder / RECORD).read_bytes())
+    except OSError:
+        return {}
+
+
+def recorded_results(record: bytes) -> dict[str, list[str]]:
+    """Return the hashes of each result that a record lists, for a folder that is read from an upload."""
+    return {name: entry.hashes for name, entry in _parse_record(record).items() if entry.is_result}
 
 
 def _hash_of(path: Path) -> str | None:

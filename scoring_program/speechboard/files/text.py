@@ -25,6 +25,12 @@ def decode(data: bytes, file: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def decode_loosely(data: bytes) -> str:
+    """Decode a file that is only searched, so that a letter in another encoding stops nothing."""
+    text: str = webencodings.decode(data, "utf-8", errors="replace")[0]
+    return text
+
+
 def without_surrogates(text: str) -> str:
     """Replace each half of an emoji, which JSON can spell and no encoding can write."""
     return text if text.isascii() else _SURROGATES.sub("\ufffd", text)

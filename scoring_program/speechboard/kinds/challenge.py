@@ -70,10 +70,6 @@ class Challenge(ABC):
         """Return what adds the kind's own part to a report."""
         return Reporter()
 
-    def packed_names(self, archive: Archive, reference: Reference) -> set[str]:
-        """Return the names of the files that `pack` keeps."""
-        return {member.name for member in archive.members}
-
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """Return the upload that a shorter form stands for, which `score` takes and the platform doesn't."""
         return archive

@@ -6,10 +6,13 @@ from pathlib import Path
 from speechboard.challenge.manifest import manifest_beside
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.evaluator import Evaluator
+from speechboard.evaluation.receipt import Receipt, counted_lines, file_lines, not_entered_lines
 from speechboard.evaluation.result import Result
 from speechboard.evaluation.texts import Admission, Reference, Submission
 from speechboard.files.archive import Archive, open_own, open_upload
+from speechboard.files.members import check_totals
 from speechboard.kinds.challenge import Challenge
+from speechboard.kinds.uploads import visible_files
 from speechboard.metrics.causes import STRAY_OUTPUT
 from speechboard.problems import Findings, Problem, SetupError, organiser_input, some
 
@@ -19,8 +22,9 @@ def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
     with organiser_input():
         archive = open_own(source) if isinstance(source, Path) else source
         reference = challenge.read_reference(archive)
-        if isinstance(source, Path) and archive.is_single_file:
-            reference = replace(reference, manifest=manifest_beside(source))
+        if isinstance(source, Path):
+            manifest = manifest_beside(source) if archive.is_single_file else reference.manifest
+            reference = replace(reference, manifest=manifest, path=source.absolute())
     lost = [name for name in reference.manifest.files if not archive.named(Path(name).name.casefold())]
     if lost:
         fix = "run `speechboard prepare` again, or delete reference.json if you removed them on purpose"
@@ -39,13 +43,35 @@ def _stray_output_warnings(submission: Submission) -> tuple[str, ...]:
     return findings.warnings()
 
 
+def _receipt(challenge: Challenge, archive: Archive, reference: Reference, submission: Submission) -> Receipt:
+    parts = [part for part in challenge.parts if part.subset in reference.subsets]
+    filled = submission.filled_parts
+    sources = {part: submission.sources[part.name] for part in parts if part.name in filled}
+    listed = {name for names in sources.values() for name in names} | submission.attachments.keys()
+    return Receipt(
+        not_entered=not_entered_lines(challenge.tasks, parts, filled, submission.forfeits),
+        counted=counted_lines(challenge.tasks, sources, submission.attachments, submission.forfeits),
+        left_out=file_lines(member.name for member in visible_files(archive) if member.name not in listed),
+    )
+
+
 def load_submission(
     challenge: Challenge, source: Path | Archive, reference: Reference, admission: Admission | None = None
 ) -> Submission:
     """Read and check a submission. By default it is admitted as at home, where a topline may be scored."""
     archive = open_upload(source, challenge.settings.limits) if isinstance(source, Path) else source
     submission = challenge.read_submission(archive, reference, admission or Admission())
-    return replace(submission, warnings=(*submission.warnings, *_stray_output_warnings(submission)))
+    if not submission.sources:  # a kind that doesn't say has read them all
+        names = tuple(member.name for member in visible_files(archive))
+        submission = replace(submission, sources=dict.fromkeys(submission.parts, names))
+    read = submission.source_files
+    size = sum(member.size for member in archive.members if member.name in read)
+    check_totals(archive.name, len(read), size, challenge.settings.limits)
+    return replace(
+        submission,
+        warnings=(*submission.warnings, *_stray_output_warnings(submission)),
+        receipt=_receipt(challenge, archive, reference, submission),
+    )
 
 
 def load_entry(

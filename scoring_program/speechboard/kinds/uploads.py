@@ -1,61 +1,84 @@
-"""The checks that an upload gets whatever its kind: its packaging, and its system.json."""
+"""The rules that an upload follows whatever its kind: which files are never read, and which copy wins."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 
-from speechboard.files.archive import ARCHIVE_SUFFIXES, Archive, Limits, Member
-from speechboard.files.documents import parse_json
-from speechboard.files.schema import Schema
-from speechboard.problems import Findings, Problem, Refused, nearest, shorten, some
+from speechboard.challenge.manifest import MANIFEST, read_manifest
+from speechboard.files.archive import Archive, Member
+from speechboard.files.members import path_parts
+from speechboard.files.output import RECORD, recorded_results
+from speechboard.problems import Problem, Refused
 
-DECLARATION = "system.json"
-# An editor that hides endings adds its own.
-DECLARATION_NAMES = (DECLARATION, f"{DECLARATION}.txt", f"{DECLARATION}.json")
-_MOST_DECLARATION_VALUES = 5_000
+Path = tuple[str, ...]  # of a file or folder inside an upload
 
-
-def check_packaging(archive: Archive, is_result: Callable[[str], bool], findings: Findings) -> None:
-    """Refuse an archive inside the upload, and a link in place of results."""
-    for member in archive.members:
-        unpacked = member.name
-        while unpacked.casefold().endswith(ARCHIVE_SUFFIXES):
-            unpacked = unpacked.rpartition(".")[0]
-        if member.base_name.endswith(".zip") or (unpacked != member.name and is_result(unpacked)):
-            fix = "unpack it if it holds your results, and zip those once; otherwise move it out"
-            findings.add(Problem(member.name, "it is an archive inside the upload", fix))
-    for link in archive.links:
-        if is_result(link):
-            findings.add(Problem(link, "it is a symbolic link, and links are not followed", "send the file itself"))
-        else:
-            findings.warn("Symbolic links were not followed", link)
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "icon")
+_BASELINE_FOLDER = "baseline"
+_LONGEST_RECORD = 1_000_000
 
 
-def declarations(archive: Archive) -> list[Member]:
-    """List the upload's copies of system.json."""
-    if archive.is_single_file:
-        return []
-    return [member for member in archive.members if member.base_name in DECLARATION_NAMES]
+def lies_in(path: Path, folder: Path) -> bool:
+    """Tell whether a path lies somewhere below a folder."""
+    return len(path) > len(folder) and path[: len(folder)] == folder
 
 
-def read_declaration(archive: Archive, schema: Schema, limits: Limits, findings: Findings) -> dict[str, Any]:
-    """Read system.json. An extra key costs no entry, unless it looks like a misspelling of one that matters."""
-    members = declarations(archive)
-    if not members:
-        return {}
-    member = members[0]
-    if any(other.size != member.size or other.read() != member.read() for other in members[1:]):
-        raise Refused(Problem(some(m.name for m in members), "these declarations differ", "keep one"))
-    text = member.text(replace(limits, file_mb=1))
-    if text.count(",") > _MOST_DECLARATION_VALUES:
-        cause = f"it holds more than {_MOST_DECLARATION_VALUES:,} values"
-        raise Refused(Problem(member.name, cause, "keep only the keys of the example"))
-    values: dict[str, Any] = parse_json(text, member.name, schema)
-    absent = [key for key in schema["properties"] if key not in values]
-    for key in [key for key in values if key not in schema["properties"] and key != "$schema"]:
-        if guess := nearest(key, absent, cutoff=0.75):
-            line = text.count("\n", 0, max(0, text.find(key))) + 1
-            findings.add(Problem(member.name, f"`{shorten(key)}` is not a known key", f"did you mean `{guess}`?", line))
-        else:
-            findings.warn(f"Unknown keys in {DECLARATION} were ignored", key)
-    return values
+def wrapper_depth(members: Iterable[Member]) -> int:
+    """Count the folders that hold the whole upload, whose names say nothing about its parts."""
+    depth = 0
+    for names in zip(*(member.parts[:-1] for member in members), strict=False):
+        if len(set(names)) > 1:
+            break
+        depth += 1
+    return depth
+
+
+def _refuse_link(name: str) -> bytes:
+    raise Refused(Problem(name, "it is a symbolic link, and links are not followed", "send the file itself"))
+
+
+def visible_files(archive: Archive) -> list[Member]:
+    """List an upload's files without clutter. A link that wasn't followed is a file that can't be read."""
+    members = [member for member in archive.members if member.base_name not in _SYSTEM_FILES]
+    links = [Member(path_parts(link), 1, partial(_refuse_link, link)) for link in archive.links]
+    return members + [link for link in links if not link.is_clutter]
+
+
+def _own_results(archive: Archive) -> set[Path]:
+    """List what speechboard wrote into the folder, such as a report that quotes the references."""
+    hashes: dict[Path, list[str]] = {}
+    for record in archive.hidden:
+        if record.parts[-1] == RECORD and record.size < _LONGEST_RECORD:
+            for name, known in recorded_results(record.read()).items():
+                hashes[record.parts[:-1] + path_parts(name)] = known
+    listed = [member for member in archive.members if member.parts in hashes]
+    return {member.parts for member in listed if hashlib.sha256(member.read()).hexdigest() in hashes[member.parts]}
+
+
+def _reference_paths(archive: Archive) -> set[Path]:
+    """List the files and folders that a reference.json shows to be references."""
+    paths: set[Path] = set()
+    for member in archive.named(MANIFEST):
+        if member.size > _LONGEST_RECORD or not member.is_text():
+            continue
+        with suppress(Refused):
+            manifest, folder = read_manifest(Archive(archive.name, (member,))), member.parts[:-1]
+            if manifest.files:
+                paths.update(folder + path_parts(name) for name in (*manifest.files, _BASELINE_FOLDER))
+            elif manifest.split or manifest.phase:
+                is_whole_upload = len(folder) <= wrapper_depth(archive.members)
+                paths.add(member.parts if is_whole_upload else folder)
+    return paths
+
+
+def team_files(archive: Archive) -> list[Member]:
+    """List the files that may be a team's entry: not clutter, references or speechboard's own results."""
+    never_read = _own_results(archive) | _reference_paths(archive)
+    members = visible_files(archive)
+    if not never_read:
+        return members
+    kept = []
+    for member in members:
+        if not any(member.parts[:depth] in never_read for depth in range(1, len(member.parts) + 1)):
+            kept.append(member)
+    return kept

@@ -11,16 +11,16 @@ from speechboard.evaluation.evaluator import Evaluator
 from speechboard.evaluation.texts import Admission, Reference, Submission, given_texts
 from speechboard.files.archive import Archive
 from speechboard.kinds.challenge import Challenge, Files
-from speechboard.problems import Findings, Problem, Refused, SetupError, shorten, some
+from speechboard.problems import Problem, Refused, SetupError, shorten, some
 
+from .contents import Contents
 from .counting import AsrCounter
-from .layout import find_tables, language_of
 from .reference import read_reference
 from .reporting import AsrReporter
 from .rules import CER, WER, read_rules
 from .scripts import meaningless_settings
 from .submission import read_submission
-from .tables import clips_file
+from .tables import Place, clips_file
 
 
 class AsrChallenge(Challenge):
@@ -48,16 +48,17 @@ class AsrChallenge(Challenge):
     def reporter(self, evaluator: Evaluator) -> AsrReporter:
         return AsrReporter(self.rules, self.tasks)
 
-    def packed_names(self, archive: Archive, reference: Reference) -> set[str]:
-        return {member.name for member in find_tables(self.rules, archive, reference, Findings()).values()}
-
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """One language's table stands for an upload with that table in the language's first folder."""
-        code = language_of(self.rules, archive.members[0], reference) if archive.is_single_file else None
-        if not code:
+        if not archive.is_single_file:
             return archive
-        table = replace(archive.members[0], parts=(self.rules.folders_for(code)[0], *archive.members[0].parts))
-        return Archive(archive.name, (table,))
+        (table,) = archive.members
+        code = Place.of(self.rules, table.name).code
+        codes = [code] if code else list(Contents(self.rules, reference).languages_named(table))
+        if len(codes) != 1:
+            return archive
+        proper_place = (self.rules.folders_for(codes[0])[0], f"{codes[0]}.tsv")
+        return Archive(archive.name, (replace(table, parts=proper_place),))
 
     def _tables(self, key: str, value: Any) -> dict[str, Any]:
         """Return the tables under one key of predictions in memory, by "folder/language"."""

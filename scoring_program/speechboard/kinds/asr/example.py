@@ -5,34 +5,22 @@ from collections.abc import Sequence
 
 from speechboard.challenge.phases import Phase
 from speechboard.evaluation.texts import Reference
+from speechboard.files.declaration import DECLARATION
 from speechboard.files.table import table_bytes
 from speechboard.files.text import json_bytes
 from speechboard.kinds.bundling import Example
 from speechboard.kinds.challenge import Files
-from speechboard.kinds.uploads import DECLARATION
 
 from .challenge import AsrChallenge
 from .figures import figures_file
+from .nonsense import kit_example, vocabulary
 from .rules import CER, WER
 from .submission import SIZE_KEY, size_limited_folders
 from .tables import clips_file
 
 _CLIPS = 8
 _FIRST_CLIP, _CLIPS_BETWEEN_SPLITS = 990_001, 5_000
-_LATIN = ("bdgklmnprstwyŋ'", "aeiouáɛɔ")
-_CYRILLIC = ("бгджзклмнпрстхщ", "аеиоуыэ")
-_ALPHABETS = {"el-CY": ("βγδζθκλμνπρστφ", "αεηιουά"), "ady": _CYRILLIC, "kbd": _CYRILLIC, "ush": ("بتجدرسشکلمن", "اوی")}
 _CORPUS_COLUMNS = ("client_id", "audio_id", "audio_file", "duration_ms", "prompt", "transcription", "age", "split")
-
-
-def _vocabulary(code: str, purpose: str) -> list[str]:
-    draw = random.Random(f"{code} {purpose} words")
-    consonants, vowels = _ALPHABETS.get(code, _LATIN)
-    words = []
-    for _ in range(30):
-        syllables = [draw.choice(consonants) + draw.choice(vowels) for _ in range(draw.randint(1, 3))]
-        words.append("".join(syllables))
-    return words
 
 
 def _baseline(code: str) -> float:
@@ -54,7 +42,7 @@ class _Split:
         return f"spontaneous-speech-{code}-{self._first_clip + number}.mp3"
 
     def clips(self, code: str) -> dict[str, str]:
-        draw, words = random.Random(f"{code} {self._seed}"), _vocabulary(code, self._seed)
+        draw, words = random.Random(f"{code} {self._seed}"), vocabulary(code, self._seed)
         clips = {}
         for number in range(_CLIPS):
             sentence = " ".join(draw.choices(words, k=draw.randint(6, 14)))
@@ -62,7 +50,7 @@ class _Split:
         return clips
 
     def misheard(self, code: str, folder: str, error_rate: float) -> dict[str, str]:
-        draw, words = random.Random(f"{code} {folder} {self._seed}"), _vocabulary(code, self._seed)
+        draw, words = random.Random(f"{code} {folder} {self._seed}"), vocabulary(code, self._seed)
 
         def heard(word: str) -> str:
             if draw.random() >= error_rate:
@@ -120,7 +108,6 @@ def submission_files(challenge: AsrChallenge, reference: Reference, filled: bool
     """Write a table for each language and folder, with the reference's clips."""
     files = {DECLARATION: json_bytes(example_declaration(challenge))} if filled else {}
     for code, clips in reference.subsets.items():
-        draw, words = random.Random(code), _vocabulary(code, "kit")
-        table = clips_file({name: " ".join(draw.choices(words, k=3)) if filled else "" for name in clips})
+        table = clips_file(kit_example(code, clips) if filled else dict.fromkeys(clips, ""))
         files |= {f"{folder}/{code}.tsv": table for folder in challenge.rules.folders_for(code)}
     return files

@@ -1,255 +1,357 @@
-"""Which file of an upload is which language in which task folder.
+"""Which file of an upload is which language in which task folder. Only the reference's ids decide it.
 
-A sealed phase hides warnings, so unscored predictions are refused unless their language is scored anyway.
+1. A table in its proper place, <folder>/<code>.tsv, is the entry.
+2. An empty place takes the one other table in its task folder that has texts for that language.
+3. Every other file is a bystander, and is refused only where an entry would plainly be lost.
 """
 
-import re
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from pathlib import Path as FilePath
 
 from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import Archive, Member
-from speechboard.files.names import name_key
+from speechboard.files.archive import MEGABYTE, Member
+from speechboard.files.mentions import is_wording
+from speechboard.files.names import AUDIO_SUFFIXES
 from speechboard.files.schema import Checker, load_schema
-from speechboard.kinds.uploads import check_packaging, declarations
-from speechboard.problems import Findings, Problem, Refused, nearest, some
+from speechboard.files.table import heading
+from speechboard.kinds.uploads import Path, lies_in, wrapper_depth
+from speechboard.problems import Findings, Problem, some
 
+from .contents import Contents, Reading
 from .rules import Rules
-from .tables import Place, read_predictions
+from .tables import Place
 
-_SCHEMA = Path(__file__).with_name("schemas") / "submission.schema.json"
-_SPREADSHEETS = ("xlsx", "xlsm", "xlsb", "xls", "ods", "numbers", "parquet")
-_UNREAD_FORMATS = (*_SPREADSHEETS, "json", "jsonl", "rtf", "")
-# A file that is named for a language is taken for its predictions, unless it is a log, code, a model or a document.
-_BYSTANDERS = re.compile(r"log|err|py|sh|ipynb|ya?ml|pth?|bin|ckpt|safetensors|onnx|arpa|md|pdf|html|png|jpe?g|svg")
-_MOST_GUESSES = 20
-_SAMPLED_LINES = 20_000  # shared among the files whose names don't tell their language
-_SAMPLED_BYTES = 4_000_000
-_SAMPLED_CELLS = 12
-_LONGEST_STUB = 200  # bytes in a link or a Git LFS pointer
-_CELL_BREAK = re.compile(r'[\t,;|"]+')
+_SCHEMA = FilePath(__file__).with_name("schemas") / "submission.schema.json"
+_PROPER_SUFFIXES = ("tsv", "csv")
+_CORPUS_TABLE = "ss-corpus-"
+_OR_LEAVE_OUT = "If it is not your entry, leave it out of the upload, or keep it outside the folder that you give"
 
 
-def find_tables(rules: Rules, archive: Archive, reference: Reference, findings: Findings) -> dict[str, Member]:
-    """Find the files to score, by "folder/code"."""
-    check_packaging(archive, lambda name: _is_result(rules, name), findings)
-    layout = _Layout(rules, reference, findings)
-    declared = {member.name for member in declarations(archive)}
-    unnamed = []
-    for member in archive.members:
-        place = Place.of(rules, member.name)
-        if place.is_table and place.code:
-            layout.add_named(member, place.folder, place.code)
-        elif member.name not in declared and _may_hold_predictions(place):
-            unnamed.append((member, place))
-    for member, place in unnamed:
-        layout.add_unnamed(member, place, sampled_lines=max(5, _SAMPLED_LINES // len(unnamed)))
-    layout.check_unscored()
-    layout.check_shape(archive.name)
-    return {f"{folder}/{code}": members[0] for (folder, code), members in layout.claims.items()}
+class _Worth(IntEnum):
+    """How strong a claim a table has to be an entry."""
 
-
-def language_of(rules: Rules, table: Member, reference: Reference) -> str | None:
-    """Tell one table's language by its name, or else by the clips that it names."""
-    if code := Place.of(rules, table.name).code:
-        return code
-    codes = _Layout(rules, reference, Findings()).languages_in(table, _SAMPLED_LINES)
-    return codes[0] if len(codes) == 1 else None
-
-
-def _is_result(rules: Rules, name: str) -> bool:
-    place = Place.of(rules, name)
-    is_task_folder = Place.of(rules, f"{name}/").folder and not place.suffix
-    return bool(is_task_folder or (place.is_table and place.code))
-
-
-def _may_hold_predictions(place: Place) -> bool:
-    return place.stem.casefold() != "readme" and bool(place.folder or place.code or place.is_table)
-
-
-@dataclass(frozen=True)
-class _Misplaced:
-    """A file of one language's clips that lies in the wrong place."""
-
-    member: Member
-    folder: str | None
-    code: str
-
-
-@dataclass(frozen=True)
-class _Unreadable:
-    """A file that seems to hold predictions, and can't be scored as it is."""
-
-    problem: Problem
-    folder: str | None
-    codes: list[str]
+    BLANK = 0
+    KIT_EXAMPLE = 1
+    OTHER = 2  # it is for other clips, or has only numbers
+    OWN = 3  # it has texts for this reference's clips, or a fault that may hide them
 
 
 @dataclass
+class TaskFolder:
+    """One copy of a task folder in an upload."""
+
+    name: str  # as the challenge file spells it
+    path: Path
+    members: list[Member] = field(default_factory=list)
+    tables: dict[str, list[Reading]] = field(default_factory=dict)  # by code; more than one only if they differ
+    worth: _Worth = _Worth.BLANK
+    has_proper_table: bool = False
+
+    @property
+    def parent(self) -> Path:
+        """The folder that it lies in."""
+        return self.path[:-1]
+
+    @property
+    def shown(self) -> str:
+        """Its path, for a message."""
+        return "/".join(self.path) + "/"
+
+    def texts(self) -> dict[str, dict[str, str]]:
+        """Return each language's texts that aren't blank."""
+        return {code: texts for code, (table, *_) in self.tables.items() if (texts := table.filled)}
+
+
+def find_task_folders(
+    rules: Rules, upload: str, members: Sequence[Member], reference: Reference, findings: Findings
+) -> list[TaskFolder]:
+    """Find the task folders that count, each with its tables, and add the problems of any entry that would be lost."""
+    layout = _Layout(rules, members, reference, findings)
+    layout.choose_folders()
+    layout.note_unscored_tables()
+    for problem in layout.lost_entries():
+        findings.add(problem)
+    layout.check_shape(upload)
+    return list(layout.chosen.values())
+
+
 class _Layout:
-    """Sorts an upload's files, first those that are named for a language and then the others."""
+    """Applies the three rules to one upload."""
 
-    rules: Rules
-    reference: Reference
-    findings: Findings
-    claims: dict[tuple[str, str], list[Member]] = field(default_factory=dict)  # by folder and code
-    _outside: list[str] = field(default_factory=list)
-    _misplaced: list[_Misplaced] = field(default_factory=list)
-    _unreadable: list[_Unreadable] = field(default_factory=list)
-    _passed_over: list[str] = field(default_factory=list)
-    _guesses: int = 0
-    _has_text: dict[str, bool] = field(default_factory=dict)
+    def __init__(self, rules: Rules, members: Sequence[Member], reference: Reference, findings: Findings) -> None:
+        self._rules = rules
+        self._members = [member for member in members if not member.base_name.endswith(AUDIO_SUFFIXES)]
+        self._places = {member.name: Place.of(rules, member.name) for member in self._members}
+        self._reference = reference
+        self._findings = findings
+        self._codes: dict[str, list[str]] = {}  # the reference's languages, by folder
+        for code in reference.subsets:
+            for folder in rules.folders_for(code):
+                self._codes.setdefault(folder, []).append(code)
+        self._contents = Contents(rules, reference)
+        self._copies = self._task_folders()
+        self._passed_over: list[str] = []
+        self.chosen: dict[str, TaskFolder] = {}
 
-    def add_named(self, member: Member, folder: str | None, code: str) -> None:
-        """Take in a table whose language is known."""
-        if not folder:
-            self._outside.append(member.name)
-        elif folder not in self.rules.folders:
-            self.findings.warn("Not scored, because no task counts that folder", member.name)
-        elif folder not in self.rules.folders_for(code):
-            self._misplaced.append(_Misplaced(member, folder, code))
-        elif code in self.reference.not_chosen:
+    def _task_folders(self) -> list[TaskFolder]:
+        """List every copy of a task folder, the shallowest first. A file belongs to the innermost one around it."""
+        copies: dict[Path, TaskFolder] = {}
+        for member in self._members:
+            for depth in range(len(member.parts) - 1, 0, -1):
+                if name := self._rules.find_folder(member.parts[depth - 1]):
+                    path = member.parts[:depth]
+                    copies.setdefault(path, TaskFolder(name, path)).members.append(member)
+                    break
+        return sorted(copies.values(), key=lambda copy: (len(copy.path), copy.path))
+
+    def _codes_in(self, folder: str) -> list[str]:
+        return self._codes.get(folder, [])
+
+    def _worth(self, table: Reading) -> _Worth:
+        if table.is_kit_example:
+            return _Worth.KIT_EXAMPLE
+        if any(map(is_wording, table.texts.values())):
+            return _Worth.OWN
+        if table.is_faulty and not self._contents.is_for_other_clips(table.member):
+            return _Worth.OWN
+        return _Worth.OTHER if table.is_faulty or table.filled else _Worth.BLANK
+
+    def _strongest(self, tables: list[Reading]) -> list[Reading]:
+        """Keep the tables with the strongest claim: just one, if they agree."""
+        best = max(map(self._worth, tables))
+        first, *others = [table for table in tables if self._worth(table) == best]
+        if best < _Worth.OTHER or all(other.filled == first.filled for other in others):
+            return [first]
+        return [first, *others]
+
+    def _stand_ins(self, copy: TaskFolder, code: str) -> list[Reading]:
+        """Find the other files of a task folder that have texts for a language. Those that can be read come first."""
+        tables = []
+        for member in copy.members:
+            place = self._places[member.name]
+            is_named_table = place.is_table and place.code == code and code in self._contents.languages_named(member)
+            if is_named_table or code in self._contents.languages_with_texts(member):
+                tables.append(self._contents.read(member, code))
+        tables = [table for table in tables if self._worth(table) == _Worth.OWN]
+        return [table for table in tables if not table.is_faulty] or tables[:1]
+
+    def _read(self, copy: TaskFolder) -> None:
+        """Fill each place of a task folder, by the first two rules."""
+        proper: dict[str, list[Member]] = {}
+        for member in copy.members:
+            place = self._places[member.name]
+            if place.code and place.suffix in _PROPER_SUFFIXES and member.parts[:-1] == copy.path:
+                proper.setdefault(place.code, []).append(member)
+        for code in self._codes_in(copy.name):
+            if code in proper:
+                copy.tables[code] = self._strongest([self._contents.read(member, code) for member in proper[code]])
+                copy.has_proper_table |= self._worth(copy.tables[code][0]) == _Worth.OWN
+        for code in self._codes_in(copy.name):
+            if not _is_filled(copy, code) and (stand_ins := self._stand_ins(copy, code)):
+                copy.tables[code] = self._strongest(stand_ins)
+        copy.worth = max((self._worth(tables[0]) for tables in copy.tables.values()), default=_Worth.BLANK)
+
+    def _winner(self, name: str) -> TaskFolder | None:
+        """Find the copy of a task folder that has the team's texts. One wins over those deeper in its parent."""
+        rivals: list[TaskFolder] = []
+        for copy in self._copies:
+            if copy.name == name and not any(lies_in(copy.parent, rival.parent) for rival in rivals):
+                self._read(copy)
+                if copy.worth == _Worth.OWN:
+                    rivals.append(copy)
+        if not rivals:
+            return None
+        first, *others = [rival for rival in rivals if rival.has_proper_table] or rivals
+        if any(other.texts() != first.texts() for other in others):
+            cause = f"each could be the entry for {name}, and they differ"
+            fix = "give or zip only the folder that holds your entry, or copy the right one to the top"
+            self._findings.add(Problem(some(rival.shown for rival in (first, *others)), cause, fix))
+        return first
+
+    def choose_folders(self) -> None:
+        """Choose one copy of each task folder. One without the team's texts counts only beside the others."""
+        for name in self._rules.folders:
+            if winner := self._winner(name):
+                self.chosen[name] = winner
+        has_own_texts = bool(self.chosen)
+        others = [copy for copy in self._copies if copy.tables and copy.name not in self.chosen]
+        others.sort(key=lambda copy: -copy.worth)
+        homes = {copy.parent for copy in self.chosen.values() or others[:1]}
+        for copy in others:
+            if copy.parent in homes:
+                self.chosen.setdefault(copy.name, copy)
+        if has_own_texts:
+            self._drop_kit_examples()
+
+    def _drop_kit_examples(self) -> None:
+        for copy in self.chosen.values():
+            for code, (table, *_) in list(copy.tables.items()):
+                if table.is_kit_example:
+                    self._findings.warn("Tables that are still the kit's example were left out", table.member.name)
+                    del copy.tables[code]
+
+    def _used_files(self) -> set[str]:
+        used: set[str] = set()
+        for copy in self.chosen.values():
+            for tables in copy.tables.values():
+                used.update(table.member.name for table in tables)
+        return used
+
+    def note_unscored_tables(self) -> None:
+        """Say why a table that is named for a language, in a task folder, isn't scored."""
+        homes = {copy.parent for copy in self.chosen.values()}
+        for copy in self._copies:
+            if homes and copy.parent not in homes:
+                continue
+            for member in copy.members:
+                place = self._places[member.name]
+                if place.code and place.suffix in _PROPER_SUFFIXES:
+                    self._note_if_unscored(member, copy.name, place.code)
+
+    def _note_if_unscored(self, member: Member, folder: str, code: str) -> None:
+        home = self._rules.folders_for(code)[0]
+        if folder not in self._rules.folders:
+            self._findings.warn("Not scored, because no task counts that folder", member.name)
+        elif code in self._reference.not_chosen:
             self._passed_over.append(f"{member.name} (not among the chosen languages)")
-        elif code not in self.reference.subsets:
-            self.findings.warn("Not scored, because this reference set lacks the language", member.name)
-        else:
-            self.claims.setdefault((folder, code), []).append(member)
+        elif folder in self._rules.folders_for(code):
+            if code not in self._reference.subsets:
+                self._passed_over.append(f"{member.name} (this reference set lacks the language)")
+                self._findings.warn("Not scored, because this reference set lacks the language", member.name)
+        elif not self._rules.may_lie_unscored(folder, code):
+            self._passed_over.append(f"{member.name} (belongs in {home}/)")
+            self._findings.warn("Tables in the wrong task folder were not scored", self._passed_over[-1])
+        elif not self._has_entry(code) and code in self._contents.languages_with_texts(member):
+            self._passed_over.append(f"{member.name} (counts in {home}/)")
+            self._findings.warn("Accepted there, but not scored", self._passed_over[-1])
 
-    def add_unnamed(self, member: Member, place: Place, sampled_lines: int) -> None:
-        """Take in any other file, by the clips that its rows name."""
-        codes = [] if place.suffix in _SPREADSHEETS else self.languages_in(member, sampled_lines)
-        if len(codes) > 1:
-            cause = f"it holds the clips of several languages ({some(codes)})"
-            problem = Problem(member.name, cause, "put a table <code>.tsv for each into its task folder")
-            self._unreadable.append(_Unreadable(problem, place.folder, codes))
-        elif codes and not place.folder:
-            self._misplaced.append(_Misplaced(member, None, codes[0]))
-            return
-        elif codes and place.folder and not self._repeats_named_table(member, place.folder, codes[0]):
-            self.add_named(member, place.folder, codes[0])
-            return
-        elif not codes and (place.folder or place.code):
-            self._add_if_unreadable(member, place)
-        if codes or place.is_table or place.suffix in _SPREADSHEETS:
-            self._warn_unscored(member, place, codes)
+    def _is_empty(self, folder: str, code: str) -> bool:
+        return folder not in self.chosen or not _is_filled(self.chosen[folder], code)
 
-    def check_unscored(self) -> None:
-        """Refuse the files that would leave a language without its predictions."""
-        for file in self._unreadable:
-            if any(self._lacks(file.folder, code) for code in file.codes):
-                self.findings.add(file.problem)
-        for table in self._misplaced:
-            name, home = table.member.name, self.rules.folders_for(table.code)[0]
-            is_lost = self._lacks(None, table.code) and self._holds_text(table.member, table.code)
-            if table.folder and self.rules.may_lie_unscored(table.folder, table.code):
-                if is_lost:
-                    self.findings.warn("Accepted there, but not scored", f"{name} (counts in {home}/)")
-            elif is_lost:
-                cause = f"{table.code} doesn't count in this folder, and has no predictions where it does"
-                self.findings.add(Problem(name, cause, f"move it to {home}/{table.code}.tsv"))
-            else:
-                self._passed_over.append(f"{name} (belongs in {home}/)")
-                self.findings.warn("Tables in the wrong task folder were not scored", self._passed_over[-1])
+    def _has_entry(self, code: str) -> bool:
+        return not all(self._is_empty(folder, code) for folder in self._rules.folders_for(code))
+
+    def _folder_has_entry(self, folder: str) -> bool:
+        return not all(self._is_empty(folder, code) for code in self._codes_in(folder))
+
+    def _place_for(self, folder: str, code: str) -> str:
+        """Spell where a language's table belongs in this upload."""
+        if folder in self.chosen:
+            return f"{self.chosen[folder].shown}{code}.tsv"
+        parent = next((copy.parent for copy in self.chosen.values()), ())
+        return "/".join([*parent, folder, f"{code}.tsv"])
+
+    def lost_entries(self) -> Iterator[Problem]:
+        """Name each bystander that would plainly lose an entry, by the third rule."""
+        used = self._used_files()
+        bystanders = [member for member in self._members if member.name not in used]
+        wrappers = wrapper_depth(self._members)
+        without_entry = {code for code in self._reference.subsets if not self._has_entry(code)}
+        blamed = set()
+        for member in [*bystanders, *self._contents.folders_of_clip_files(bystanders)]:
+            if problem := self._lost_texts(member, wrappers, without_entry):
+                blamed.add(member.name)
+                yield problem
+        for member, problem in self._unreadable_entries():
+            if member.name not in used and member.name not in blamed:
+                blamed.add(member.name)
+                yield problem
+
+    def _folders_meant(self, path: Path) -> list[str]:
+        """List the task folders with whose name some part of a path starts."""
+        folders = []
+        for part in path:
+            if exact := self._rules.find_folder(part):
+                folders.append(exact)
+                continue
+            for folder in self._rules.all_folders.values():
+                if heading(part).startswith(tuple(map(heading, (folder.name, *folder.aliases)))):
+                    folders.append(folder.name)
+        return folders
+
+    def _lost_texts(self, member: Member, wrappers: int, without_entry: set[str]) -> Problem | None:
+        """Return the problem of a file with texts for a language without an entry, or for a folder that it names."""
+        meant = self._folders_meant(member.parts[wrappers:])
+        if not (meant or without_entry):
+            return None
+        inside = Place.of(self._rules, member.name).folder
+        if inside and inside not in self._rules.folders:
+            return None
+        if not inside and member.base_name.startswith(_CORPUS_TABLE):
+            return None  # the references, as they were downloaded
+        places = {}
+        for code in self._contents.languages_named(member):
+            homes = self._rules.folders_for(code)
+            empty = [folder for folder in meant if folder in homes and self._is_empty(folder, code)]
+            if (empty or code in without_entry) and not (inside and self._rules.may_lie_unscored(inside, code)):
+                places[code] = self._place_for((empty or homes)[0], code)
+        lost = [code for code in self._contents.languages_with_texts(member) if code in places] if places else []
+        if not lost:
+            return None
+        place = places[lost[0]]
+        cause = f"it has texts for {some(lost)}, which would not count there, and nothing is entered as {place}"
+        table = "a table for each language, such as" if len(lost) > 1 else "a table,"
+        return Problem(member.name, cause, f"if they are your system's, save them as {table} {place}. {_OR_LEAVE_OUT}")
+
+    def _unreadable_entries(self) -> Iterator[tuple[Member, Problem]]:
+        """Name each file that can't be read, where its name or its place shows that it was meant as an entry."""
+        homes = {copy.parent for copy in self.chosen.values()}
+        for copy in self._copies:
+            if copy.name in self._rules.folders and (copy.parent in homes or not homes):
+                for member in copy.members:
+                    if problem := self._unreadable_in(copy, member):
+                        yield member, problem
+        for member in self._members:
+            folder = self._rules.find_folder(member.base_name.partition(".")[0])
+            is_beside = member.parts[:-1] in homes or not homes
+            if folder and is_beside and (problem := self._binary_for(folder, member)):
+                yield member, problem
+
+    def _unreadable_in(self, copy: TaskFolder, member: Member) -> Problem | None:
+        code = self._contents.language_in_name(member.base_name)
+        if code is None or code not in self._codes_in(copy.name) or not self._is_empty(copy.name, code):
+            return self._binary_for(copy.name, member)
+        if self._is_too_large(member) or not (cause := self._contents.why_no_table(member, code)):
+            return None
+        fix = f"save your transcriptions as tab-separated UTF-8 in {copy.shown}{code}.tsv. {_OR_LEAVE_OUT}"
+        return Problem(member.name, f"{code} has no table here, and {cause}", fix)
+
+    def _binary_for(self, folder: str, member: Member) -> Problem | None:
+        """Return the problem of a file that isn't text and stands for a task folder with no entry."""
+        if not self._codes_in(folder) or self._folder_has_entry(folder):
+            return None
+        if self._is_too_large(member) or member.is_text():
+            return None
+        cause = f"it is not a text table, and nothing else is entered for {folder}"
+        fix = f"unpack it, or save each language as tab-separated UTF-8 in {folder}/<code>.tsv. {_OR_LEAVE_OUT}"
+        return Problem(member.name, cause, fix)
+
+    def _is_too_large(self, member: Member) -> bool:
+        """A file over the limit for a table, such as a checkpoint, can't have been one."""
+        return member.size > self._rules.limits.file_mb * MEGABYTE
 
     def check_shape(self, upload: str) -> None:
-        """Refuse an upload with no table, two for one language and folder, or one outside the folders."""
+        """Refuse an upload with no table, or with two that differ for one language and folder."""
         tables: dict[str, dict[str, list[str]]] = {}
-        for (folder, code), members in self.claims.items():
-            tables.setdefault(folder, {})[code] = [member.name for member in members]
-        folders = ", ".join(f"{folder}/" for folder in self.rules.folders)
-        for problem in Checker(load_schema(_SCHEMA)).problems({"tables": tables, "outside": self._outside}, upload):
-            if not tables and self._passed_over:
-                problem = replace(problem, cause=f"{problem.cause}; {self._passed_over[0]} was not read")
-            if not tables or self._outside:
-                problem = replace(problem, fix=f"{problem.fix}. The task folders are {folders}")
-            if not tables and self._outside:
-                problem = replace(problem, fix=f"{problem.fix}. If this is the reference, swap it with the submission")
-            self.findings.add(problem)
+        for copy in self.chosen.values():
+            for code, readings in copy.tables.items():
+                tables.setdefault(copy.name, {})[code] = [reading.member.name for reading in readings]
+        if not tables and self._findings.problems:
+            return  # they say where the tables are
+        folders = ", ".join(f"{folder}/" for folder in self._rules.folders)
+        for problem in Checker(load_schema(_SCHEMA)).problems({"tables": tables}, upload):
+            if not tables:
+                unread = self._passed_over or [some(member.name for member in self._members)]
+                cause = f"{problem.cause}; {unread[0]} was not read" if self._members else problem.cause
+                problem = Problem(upload, cause, f"{problem.fix}. The task folders are {folders}")
+            self._findings.add(problem)
 
-    def languages_in(self, member: Member, sampled_lines: int) -> list[str]:
-        """List the languages whose clips the file's rows name. A fault in the file is found when it is read."""
-        start = member.read()[:_SAMPLED_BYTES].replace(b"\0", b"")  # so that UTF-16 reads as ASCII
-        text = start.decode("utf-8-sig", "ignore").replace("\r\n", "\n").replace("\r", "\n")
-        lines = [line for line in text.split("\n", sampled_lines)[:sampled_lines] if line.strip("\t,; ")]
-        codes: set[str] = set()
-        rows = 0
-        for line in lines:
-            cells = [*_CELL_BREAK.split(line, _SAMPLED_CELLS), line.partition(" ")[0]]
-            key = next((key for key in map(name_key, cells) if key in self.reference.subsets_by_key), None)
-            if key is not None:
-                codes.update(self.reference.subsets_by_key[key])
-                rows += 1
-        # Titles, headers and the rests of texts name no clip, but a document names one only here and there.
-        return sorted(codes) if 10 * rows >= len(lines) else []
 
-    def _language_named(self, place: Place) -> str | None:
-        """Find the language whose code starts a file's name, or whose full name it has."""
-        stem = place.stem.removeprefix("~$")  # Excel's lock file for an open workbook
-        for code, language in self.rules.languages.items():
-            if language.name.casefold() == stem.replace("_", " ").casefold():
-                return code
-        return place.code or self.rules.find_code(re.split(r" |_(?=[^_]*$)", stem)[0])
-
-    def _add_if_unreadable(self, member: Member, place: Place) -> None:
-        """Note a file in which no clip can be read, if it is a spreadsheet or is named for a language or a clip."""
-        if place.suffix == "txt" and (codes := self.reference.subsets_by_key.get(name_key(place.stem))):
-            problem = Problem(member.name, "it is a file for one clip", f"put all the clips into one, {codes[0]}.tsv")
-            self._unreadable.append(_Unreadable(problem, place.folder, codes))
-        elif code := self._language_named(place):
-            if fault := self._why_unreadable(member, place, code):
-                self._unreadable.append(_Unreadable(fault, place.folder, [code]))
-        elif place.suffix in _SPREADSHEETS:
-            codes = [code for code in self.reference.subsets if place.folder in self.rules.folders_for(code)]
-            cause = "it is not a text table, and may hold a language that has no other predictions here"
-            fix = "save it as tab-separated UTF-8, named <code>.tsv, or take it out of the task folder"
-            self._unreadable.append(_Unreadable(Problem(member.name, cause, fix), place.folder, codes))
-
-    def _why_unreadable(self, member: Member, place: Place, code: str) -> Problem | None:
-        """Return the problem of a file whose name has a language, unless it may be something else than predictions."""
-        if place.is_table or (member.size < _LONGEST_STUB and member.read().isascii()):
-            try:
-                member.text(self.rules.limits)
-            except Refused as refusal:  # such as a link, or a Git LFS pointer
-                if place.is_table or b"\0" not in member.read():
-                    return refusal.problems[0]
-        if place.suffix in _UNREAD_FORMATS or (place.code and not _BYSTANDERS.fullmatch(place.suffix)):
-            return Problem(member.name, "it is not a text table", f"save it as tab-separated UTF-8, named {code}.tsv")
-        return None
-
-    def _repeats_named_table(self, member: Member, folder: str, code: str) -> bool:
-        """Tell whether a file adds nothing to the language's table. A different one may be the newer, so it clashes."""
-        members = self.claims.get((folder, code))
-        return bool(members and (members[0].read() == member.read() or not self._holds_text(member, code)))
-
-    def _lacks(self, folder: str | None, code: str) -> bool:
-        """Tell whether a language has no predictions in this folder or, if it doesn't count there, in any."""
-        if code not in self.reference.subsets:
-            return False
-        homes = self.rules.folders_for(code)
-        if folder in homes:
-            homes = [home for home in homes if home == folder]
-        tables = [self.claims[home, code][0] for home in homes if (home, code) in self.claims]
-        return not any(self._holds_text(table, code) for table in tables)
-
-    def _holds_text(self, member: Member, code: str) -> bool:
-        """Tell predictions, even faulty ones, from an empty template."""
-        if member.name not in self._has_text:
-            faults = Findings()
-            texts: dict[str, str] = {}
-            with faults.gathering():
-                texts = read_predictions(member, self.reference.names[code], self.rules.limits, faults).texts
-            self._has_text[member.name] = bool(faults.problems) or any(map(str.strip, texts.values()))
-        return self._has_text[member.name]
-
-    def _warn_unscored(self, member: Member, place: Place, codes: list[str]) -> None:
-        if not place.folder and place.suffix == "txt" and not codes:
-            return
-        example = member.name
-        if self._guesses < _MOST_GUESSES:
-            self._guesses += 1
-            spellings = {language.name: code for code, language in self.rules.languages.items()}
-            spellings |= {code: code for code in self.rules.languages}
-            code = codes[0] if len(codes) == 1 else spellings[nearest(place.stem, spellings) or ""]
-            example += f" (nearest: {code}.tsv)"
-        self._passed_over.append(example)
-        self.findings.warn("Other tables were not scored", example)
+def _is_filled(copy: TaskFolder, code: str) -> bool:
+    """Tell whether a place holds more than a blank template or the kit's example."""
+    if code not in copy.tables:
+        return False
+    table = copy.tables[code][0]
+    return table.is_faulty or (table.has_text and not table.is_kit_example)

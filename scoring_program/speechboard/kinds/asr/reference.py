@@ -44,7 +44,7 @@ def _read_baseline(rules: Rules, code: str, members: list[Member], known: KnownN
     """Read the baseline's predictions. Where it was given as a whole submission, the main folder counts."""
     preferred = (None, rules.folders_for(code)[0])
     main = [member for member in members if Place.of(rules, member.name).folder in preferred] or members
-    return _one_reading([(member, read_predictions(member, known, NO_LIMITS, findings).texts) for member in main])
+    return _one_reading([(member, read_predictions(member, known, NO_LIMITS, findings)) for member in main])
 
 
 def read_reference(rules: Rules, archive: Archive) -> Reference:

@@ -1,20 +1,20 @@
 """Reading a team's upload: each language's predictions, and the declared size of its model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from speechboard.challenge.tasks import Task
 from speechboard.evaluation.texts import Reference, Submission, Texts
 from speechboard.files.archive import Archive
-from speechboard.files.names import name_key
+from speechboard.files.declaration import DECLARATION, DECLARATION_ROLE, find_declaration, read_declaration
 from speechboard.files.schema import load_schema
-from speechboard.kinds.uploads import DECLARATION, read_declaration
-from speechboard.problems import Findings, Problem, Refused, shorten, some
+from speechboard.kinds.uploads import team_files
+from speechboard.problems import Findings, Problem, Refused, some
 
-from .layout import find_tables
+from .contents import Reading
+from .layout import find_task_folders
 from .rules import Rules
-from .tables import Predictions, read_predictions
 
 SIZE_KEY = "small_model_mb"
 _SCHEMA = Path(__file__).with_name("schemas") / "system.schema.json"
@@ -30,7 +30,9 @@ def size_limited_folders(tasks: Sequence[Task]) -> dict[str, int]:
     return limits
 
 
-def _declared_sizes(rules: Rules, tasks: Sequence[Task], declaration: Mapping[str, Any]) -> dict[str, float]:
+def _declared_sizes(
+    rules: Rules, tasks: Sequence[Task], declaration: Mapping[str, Any], findings: Findings
+) -> dict[str, float]:
     """Return the declared size of each folder's model. One number will do where only one model can be meant."""
     declared, limited = declaration.get(SIZE_KEY) or 0, size_limited_folders(tasks)
     example = ", ".join(f'"{folder}": {limit // 2}' for folder, limit in limited.items())
@@ -42,10 +44,10 @@ def _declared_sizes(rules: Rules, tasks: Sequence[Task], declaration: Mapping[st
         return dict.fromkeys(limited, declared)
     sizes = {}
     for spelling, size in declared.items():
-        folder = rules.find_folder(spelling)
-        if not folder:
-            raise Refused(Problem(DECLARATION, f"`{SIZE_KEY}` names the unknown folder `{shorten(spelling)}`", fix))
-        sizes[folder] = size
+        if folder := rules.find_folder(spelling):
+            sizes[folder] = size
+        else:
+            findings.warn(f"Sizes in {DECLARATION} that are for no task folder were ignored", spelling)
     return sizes
 
 
@@ -71,50 +73,39 @@ def _coverage(rules: Rules, parts: Mapping[str, Texts], reference: Reference) ->
     return sum(map(len, covered.values())) / reference.size
 
 
-def _rows_of_other_languages(
-    rules: Rules, folder: str, table: Predictions, parts: Mapping[str, Texts], reference: Reference
-) -> Iterator[Problem]:
-    """Name each language that would lose texts, because they stand only in this other language's table."""
-    first_lines: dict[str, int] = {}
-    for line, name, _ in table.others:
-        for code in reference.subsets_by_key.get(name_key(name), ()):
-            clip, homes = reference.names[code].find(name) or "", rules.folders_for(code)
-            folders = [folder] if folder in homes else homes
-            if not any(parts.get(f"{each}/{code}", {}).get(clip, "").strip() for each in folders):
-                first_lines.setdefault(code, line)
-    for code, line in first_lines.items():
-        cause = f"it also holds clips of {code}, which that language's own table lacks"
-        yield Problem(table.file, cause, f"move those rows to {code}.tsv", line)
+def _warn_of_gaps(part: str, table: Reading, clips: int, findings: Findings) -> None:
+    if not table.has_text:
+        findings.warn("Tables with no text count as not attempted", part)
+    elif len(table.texts) < clips:
+        findings.warn("Missing rows count as blank", f"{clips - len(table.texts):,} of {clips:,} in {part}")
 
 
 def read_submission(rules: Rules, tasks: Sequence[Task], archive: Archive, reference: Reference) -> Submission:
     """Read and check an upload, or refuse it with all its problems."""
     findings = Findings()
-    tables: dict[str, Predictions] = {}
-    for part, member in sorted(find_tables(rules, archive, reference, findings).items()):
-        code = part.partition("/")[2]
-        with findings.gathering():
-            tables[part] = read_predictions(member, reference.names[code], rules.limits, findings)
-            texts, clips = tables[part].texts, len(reference.subsets[code])
-            if not any(map(str.strip, texts.values())):
-                findings.warn("Tables with no text count as not attempted", part)
-            elif len(texts) < clips:
-                findings.warn("Missing rows count as blank", f"{clips - len(texts):,} of {clips:,} in {part}")
-    parts = {part: table.texts for part, table in tables.items()}
+    members = team_files(archive)
+    folders = find_task_folders(rules, archive.name, members, reference, findings)
+    tables: dict[str, Reading] = {}
+    for folder in folders:
+        tables |= {f"{folder.name}/{code}": readings[0] for code, readings in folder.tables.items()}
+    tables = dict(sorted(tables.items()))
     for part, table in tables.items():
-        for problem in _rows_of_other_languages(rules, part.partition("/")[0], table, parts, reference):
-            findings.add(problem)
-    declaration: dict[str, Any] = {}
+        findings.include(table.findings)
+        _warn_of_gaps(part, table, len(reference.subsets[table.code]), findings)
+    declared_in = find_declaration(members, [folder.path for folder in folders], findings)
+    declaration = read_declaration(declared_in, load_schema(_SCHEMA), rules.limits, findings)
     forfeits: dict[str, str] = {}
     with findings.gathering():
-        declaration = read_declaration(archive, load_schema(_SCHEMA), rules.limits, findings)
-        forfeits = _forfeits(tasks, _declared_sizes(rules, tasks, declaration), findings)
+        forfeits = _forfeits(tasks, _declared_sizes(rules, tasks, declaration, findings), findings)
     findings.refuse_if_any()
+    parts = {part: table.texts for part, table in tables.items()}
     return Submission(
         parts=parts,
         coverage=_coverage(rules, parts, reference),
-        team=declaration.get("team") or "",
-        system=declaration.get("system") or "",
+        team=declaration.get("team", ""),
+        system=declaration.get("system", ""),
         warnings=findings.warnings(),
         forfeits=forfeits,
+        sources={part: (table.member.name,) for part, table in tables.items()},
+        attachments={declared_in.name: DECLARATION_ROLE} if declared_in else {},
     )

@@ -1,5 +1,6 @@
 """One language's table of clips, and what a file's name says about it."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -66,26 +67,21 @@ class Place:
         return self.suffix in TABLE_SUFFIXES
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """What one table holds."""
-
-    file: str
-    texts: dict[str, str]  # by known clip
-    others: list[Record]  # the rows that have a text and an unknown name
-
-
-def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> Predictions:
+def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> dict[str, str]:
     """Read a system's text for each known clip."""
     table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
     records = named_values(table, _PREDICTIONS, known.likeness, findings)
     texts = collect_texts(records, known, member.name, limits, findings)
-    others = []
     if 0 < len(texts) < len(records):
         _check_unknown_rows(records, table, known, findings)
-        others = [(line, name, text) for line, name, text in records if text.strip() and not known.find(name)]
     refuse_garbled(records, member.name)
-    return Predictions(member.name, texts, others)
+    return texts
+
+
+def lists_only_clips(text: str) -> bool:
+    """Tell whether a table's first line names only the clips' column and the corpus's other ones, such as `prompt`."""
+    headings = set(map(heading, re.split("[\t,;]", text.partition("\n")[0])))
+    return headings <= _SET_ASIDE | _NAME_HEADINGS | {""} and bool(headings & _SET_ASIDE)
 
 
 def _check_unknown_rows(records: list[Record], table: Table, known: KnownNames, findings: Findings) -> None:

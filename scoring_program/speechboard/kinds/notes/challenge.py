@@ -17,7 +17,7 @@ from .records import HARNESS_FILES, SUMMARIES, records_file
 from .reference import read_reference
 from .reporting import NotesReporter
 from .rules import METRICS, NOTES, OFFICIAL_MODEL, read_rules
-from .submission import packed_files, read_submission
+from .submission import read_submission
 
 
 class NotesChallenge(Challenge):
@@ -47,9 +47,6 @@ class NotesChallenge(Challenge):
     def reporter(self, evaluator: Evaluator) -> NotesReporter:
         assert isinstance(evaluator.counter, NotesCounter)
         return NotesReporter(self.tasks, evaluator.counter)
-
-    def packed_names(self, archive: Archive, reference: Reference) -> set[str]:
-        return {member.name for member in packed_files(archive, reference)}
 
     def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
         """They are given by id."""

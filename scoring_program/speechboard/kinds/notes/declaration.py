@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from speechboard.files.archive import Archive
+from speechboard.files.archive import Member
+from speechboard.files.declaration import DECLARATION, read_declaration
 from speechboard.files.schema import load_schema
 from speechboard.files.table import heading
-from speechboard.kinds.uploads import DECLARATION, DECLARATION_NAMES, read_declaration
 from speechboard.problems import Findings, Problem, shorten, some
 
-from .attachments import without_attachments
 from .rules import Rules
 
 _SCHEMA = Path(__file__).with_name("schemas") / "system.schema.json"
@@ -19,7 +18,7 @@ _CORRECT = "correct the declaration, or enter a system that keeps the rule"
 
 @dataclass(frozen=True)
 class System:
-    """What a team declares of its system."""
+    """What a team declares of its system. What it leaves out breaks no rule."""
 
     team: str
     description: str
@@ -27,48 +26,43 @@ class System:
     is_cascade: bool
     uses_tools: bool
     attests: bool
-    models: int
-    parameters: int  # of all the models together
+    parameters: int | None  # of all the models together
     closed_models: tuple[str, ...]
 
 
-def read_system(rules: Rules, archive: Archive, findings: Findings) -> System | None:
-    """Read the upload's system.json, if it has one."""
-    archive = without_attachments(archive, lambda member: member.base_name in DECLARATION_NAMES)
-    values = read_declaration(archive, load_schema(_SCHEMA), rules.limits, findings)
-    if not values:
-        return None
+def read_system(rules: Rules, declaration: Member | None, findings: Findings) -> System:
+    """Read an upload's system.json, if it has one."""
+    values = read_declaration(declaration, load_schema(_SCHEMA), rules.limits, findings)
+    models = values.get("models", [])
+    if len(models) > 1 and not rules.allows_tools:
+        findings.warn(f"The {rules.track} track allows one model, so those in {DECLARATION} must be parts of one.")
+    parameters = sum(int(model.get("parameters", 0)) for model in models)
+    closed = [model for model in models if not model.get("open_weights", True)]
     return System(
-        team=values.get("team") or "",
-        description=values.get("system") or "",
-        track=values["track"],
-        is_cascade=heading(values["pipeline"]) == "cascade",
-        uses_tools=values["tool_use"],
-        attests=values["attestation"],
-        models=len(values["models"]),
-        parameters=sum(int(model["parameters"]) for model in values["models"]),
-        closed_models=tuple(model["name"] for model in values["models"] if not model["open_weights"]),
+        team=values.get("team", ""),
+        description=values.get("system", ""),
+        track=values.get("track", rules.track),
+        is_cascade=heading(values.get("pipeline", "")) == "cascade",
+        uses_tools=values.get("tool_use", False),
+        attests=values.get("attestation", True),
+        parameters=parameters or None,
+        closed_models=tuple(model.get("name", "one with no name") for model in closed),
     )
-
-
-def _track_key(name: str) -> str:
-    return heading(name).removeprefix("betrac").removesuffix("track")
 
 
 def _entry_faults(rules: Rules, system: System) -> Iterator[tuple[str, str]]:
     track = f"the {rules.track} track"
-    if _track_key(system.track) != _track_key(rules.track):
+    declared, own = heading(system.track), heading(rules.track)
+    if own not in declared and declared not in own:
         cause = f"it declares the track `{shorten(system.track)}`, and this is {track}"
         yield cause, "upload to that track's competition, or correct `track`"
-    if system.parameters > rules.max_parameters:
+    if system.parameters and system.parameters > rules.max_parameters:
         yield (
             f"its {system.parameters:,} parameters break {track}'s parameter cap of {rules.max_parameters:,}",
             _CORRECT,
         )
     if system.uses_tools and not rules.allows_tools:
         yield f"{track} allows no tool use, agents or retrieval", _CORRECT
-    if system.models > 1 and not rules.allows_tools:
-        yield f"{track} allows one model only", "list an encoder that is built into the model as part of it"
     if system.closed_models:
         yield f"every model must have open weights, and these don't: {some(system.closed_models)}", _CORRECT
     if not system.attests:

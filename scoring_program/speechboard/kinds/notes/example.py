@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 
 from speechboard.challenge.phases import Phase
 from speechboard.evaluation.texts import Reference
+from speechboard.files.declaration import DECLARATION
 from speechboard.files.text import json_bytes
 from speechboard.kinds.bundling import Example
 from speechboard.kinds.challenge import Files
-from speechboard.kinds.uploads import DECLARATION
 
-from .records import SUMMARIES, TRANSCRIPT, records_file
+from .records import EXAMPLE_NOTE, SUMMARIES, TRANSCRIPT, records_file
 from .reference import BASELINE, REFERENCES, TRANSCRIPTS
 from .rules import NOTES, Rules
 
@@ -112,6 +112,5 @@ def example(rules: Rules, phases: Sequence[Phase], split: str) -> Example:
 
 def submission_files(rules: Rules, reference: Reference, filled: bool) -> Files:
     """Write a note for each of the reference's ids."""
-    note = "S: A made-up complaint of cough.\nO: Not examined.\nA: None made.\nP: Replace this note with yours."
-    notes = records_file(dict.fromkeys(reference.subsets[NOTES], note if filled else ""))
+    notes = records_file(dict.fromkeys(reference.subsets[NOTES], EXAMPLE_NOTE if filled else ""))
     return {SUMMARIES: notes, **(_declaration(rules) if filled else {})}

@@ -1,4 +1,4 @@
-"""Finding and reading notes or transcripts: one JSON file of records, or a text file for each id."""
+"""Reading notes or transcripts: one JSON file of records, or a text file for each id."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from speechboard.challenge.manifest import MANIFEST
 from speechboard.files.archive import Limits, Member
 from speechboard.files.json_records import json_records
 from speechboard.files.names import KnownNames, bare_name
@@ -14,96 +13,17 @@ from speechboard.files.own_names import reads_as_text
 from speechboard.files.records import Record, collect_texts
 from speechboard.files.schema import Checker, load_schema
 from speechboard.files.text import json_lines, without_surrogates
-from speechboard.kinds.uploads import DECLARATION_NAMES
-from speechboard.problems import SHOWN_PROBLEMS, Findings, Problem, Refused, some
+from speechboard.problems import SHOWN_PROBLEMS, Findings, Problem, Refused
 
 SUMMARIES = "summaries.jsonl"  # the usual name of a submission's notes
 SUMMARY, TRANSCRIPT = "summary", "transcript"
 HARNESS_FILES = ("summary.json", "concept_per_dialog.jsonl", "rouge_per_dialog.jsonl")
-_JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
-_DOCUMENT_SUFFIXES = (".ipynb", ".md", ".py", ".html", ".pdf", ".log")
-_BYSTANDERS = {*DECLARATION_NAMES, MANIFEST, "scores.json", "report.json", *HARNESS_FILES}
-_DOCUMENT_NAMES = re.compile(r"(readme|licen[cs]e|requirements|description|paper)\b")
-_ID_VALUE = re.compile(r'"id"\s*+:\s*+"?([^",}]++)')
-_JSON_START = re.compile(rb"[\s\xef\xbb\xbf\xfe\xff]*[\[{]")
+EXAMPLE_NOTE = "S: A made-up complaint of cough.\nO: Not examined.\nA: None made.\nP: Replace this note with yours."
 
 
-def holds_records(member: Member, key: str) -> bool:
-    """Tell a file of records by its content, since it may have any name."""
-    if member.base_name.endswith(_DOCUMENT_SUFFIXES) or member.base_name in DECLARATION_NAMES:
-        return False
-    data = member.read().replace(b"\0", b"")  # so that UTF-16 reads as ASCII
-    is_json = member.base_name.endswith(_JSON_SUFFIXES) or _JSON_START.match(data)
-    return bool(is_json and re.search(rb'"%b"\s*:\s*(?:"|null)' % key.encode(), data) and re.search(rb'"id"\s*:', data))
-
-
-def _id_of(member: Member) -> str:
+def id_of(member: Member) -> str:
+    """Return the id that a text file is named for."""
     return re.sub(r"(\.soap|\.transcript|\.txt)?\.txt\Z", "", member.parts[-1].strip(), flags=re.IGNORECASE)
-
-
-def _is_text_note(member: Member) -> bool:
-    name = member.base_name
-    return name.endswith(".txt") and name not in DECLARATION_NAMES and not _DOCUMENT_NAMES.match(name)
-
-
-def is_named_for_id(member: Member, known: KnownNames) -> bool:
-    """Tell whether a file is <id>.txt."""
-    return _is_text_note(member) and known.find(_id_of(member)) is not None
-
-
-def holds_known_notes(member: Member, known: KnownNames) -> bool:
-    """Tell whether a file has a note for one of the reference's ids, unlike a script's made-up sample."""
-    if is_named_for_id(member, known):
-        return True
-    if not holds_records(member, SUMMARY):
-        return False
-    text = member.read().replace(b"\0", b"").decode("utf-8", "ignore")
-    return any(known.find(match[1].strip()) is not None for match in _ID_VALUE.finditer(text))
-
-
-def could_hold_notes(member: Member, known: KnownNames) -> bool:
-    """Tell whether a file looks meant as notes, even if it is faulty."""
-    if is_named_for_id(member, known):
-        return True
-    is_json_lines = member.base_name.endswith((".jsonl", ".ndjson")) and member.base_name not in _BYSTANDERS
-    return is_json_lines or holds_records(member, SUMMARY)
-
-
-def is_bystander(member: Member) -> bool:
-    """Tell whether a file's name shows that it holds no notes, as that of a README or a paper does."""
-    name = member.base_name
-    return name in _BYSTANDERS or name.endswith((".pdf", ".log", ".schema.json")) or bool(_DOCUMENT_NAMES.match(name))
-
-
-def _is_named_like_records(member: Member) -> bool:
-    name = member.base_name
-    return name.endswith(_JSON_SUFFIXES) and name not in _BYSTANDERS and not name.endswith(".schema.json")
-
-
-def find_sources(members: Sequence[Member], key: str, known: KnownNames | None, findings: Findings) -> list[Member]:
-    """Find the one file of records, or else the text files, or else nothing."""
-    texts = [member for member in members if _is_text_note(member)]
-    by_id = {member.name for member in texts if known and is_named_for_id(member, known)}
-    files = [member for member in members if member.name not in by_id and holds_records(member, key)]
-    maybe = [member for member in members if _is_named_like_records(member)]
-    if not files and not by_id:
-        files = [member for member in maybe if not member.base_name.endswith(".json")]
-        if not files and (known or not texts):
-            files = maybe
-    if len(files) > 1 or (files and by_id):
-        candidates = some([*(member.name for member in files), *sorted(by_id)[:1]])
-        fix = "keep one"
-        if known and key == SUMMARY:
-            fix = "give the raw output a name that starts with `raw`, as in raw_output.jsonl, or remove a copy"
-        raise Refused(Problem(candidates, f"more than one file could hold the {key} texts", fix))
-    for member in maybe:
-        if known and not member.base_name.endswith(".json") and member.name not in {file.name for file in files}:
-            findings.warn(f"Files without `id` and `{key}` were not read", member.name)
-    if files or texts:
-        return files or texts
-    if len(members) == 1 and members[0].base_name not in _BYSTANDERS:
-        return [members[0]]
-    return []
 
 
 @cache
@@ -160,15 +80,12 @@ def check_own_id(name: str, file: str, line: int | None = None) -> None:
 
 
 def read_texts(
-    sources: Sequence[Member], key: str, known: KnownNames | None, limits: Limits, findings: Findings
+    sources: Sequence[Member], is_folder: bool, key: str, known: KnownNames | None, limits: Limits, findings: Findings
 ) -> dict[str, str]:
-    """Read each id's text. With no known names, the sources define them."""
+    """Read each id's text, from one file of records or a folder's text files. Without `known`, they define the ids."""
     first = sources[0]
-    is_one_file = not first.base_name.endswith(".txt") or (
-        len(sources) == 1 and not (known and known.find(_id_of(first))) and holds_records(first, key)
-    )
     records: list[Record] = []
-    if is_one_file:
+    if not is_folder:
         file = first.name
         with findings.gathering():
             records += _file_records(first, key, limits, findings, known)
@@ -176,7 +93,7 @@ def read_texts(
         file = "/".join([*first.parts[:-1], "<id>.txt"])
         for member in sources:
             with findings.gathering():
-                records.append((0, _id_of(member), member.text(limits)))
+                records.append((0, id_of(member), member.text(limits)))
     if known is None:
         records = [(line, bare_name(name), text) for line, name, text in records]
         for line, name, _ in records:

@@ -1,19 +1,23 @@
 """A reference folder of notes: references.jsonl, and perhaps transcripts.jsonl and baseline.jsonl."""
 
+import re
 from collections.abc import Sequence
 
-from speechboard.challenge.manifest import read_manifest
+from speechboard.challenge.manifest import MANIFEST, read_manifest
 from speechboard.evaluation.texts import Reference
 from speechboard.files.archive import NO_LIMITS, Archive, Member
+from speechboard.files.mentions import searchable_text
 from speechboard.files.names import KnownNames
 from speechboard.kinds.challenge import Files
 from speechboard.problems import Findings, Problem, Refused, some
 
-from .records import SUMMARY, TRANSCRIPT, find_sources, read_texts, records_file
+from .records import SUMMARY, TRANSCRIPT, read_texts, records_file
 from .rules import NOTES
 
 REFERENCES, TRANSCRIPTS, BASELINE = "references.jsonl", "transcripts.jsonl", "baseline.jsonl"
 ENTITY_CACHE = "entities.cache"
+# In a folder of <id>.txt, which defines the ids, nothing else could tell these from notes.
+_DOCUMENT = re.compile(r"(readme|licen[cs]e|requirements|description|paper|system\.json)\b")
 
 
 def _role(member: Member) -> str:
@@ -29,10 +33,33 @@ def _with_role(archive: Archive, role: str) -> Sequence[Member]:
     return [m for m in archive.named(role) if _role(m) == role] or [m for m in archive.members if _role(m) == role]
 
 
+def _holds_records(member: Member, key: str) -> bool:
+    """Tell a file of records by its content, since it may have any name."""
+    text = searchable_text(member, NO_LIMITS)
+    has_keys = re.search(rf'"{key}"\s*:\s*(?:"|null)', text) and re.search(r'"id"\s*:', text)
+    return text.lstrip()[:1] in ("{", "[") and bool(has_keys)
+
+
+def _read_texts(members: Sequence[Member], key: str, known: KnownNames | None, findings: Findings) -> dict[str, str]:
+    """Read an organiser's texts: the one file of records, or else the text files."""
+    files = [member for member in members if _holds_records(member, key)]
+    texts = [
+        member for member in members if member.base_name.endswith(".txt") and not _DOCUMENT.match(member.base_name)
+    ]
+    if not files:
+        files = [member for member in members if member.base_name.endswith((".jsonl", ".ndjson"))]
+    if not files and not texts and len(members) == 1 and members[0].base_name != MANIFEST:
+        files = list(members)
+    if len(files) > 1:
+        raise Refused(Problem(some(file.name for file in files), f"each could hold the {key} texts", "give one"))
+    if not files and not texts:
+        return {}
+    return read_texts(files or texts, not files, key, known, NO_LIMITS, findings)
+
+
 def _read_own(members: Sequence[Member], key: str, name: str) -> dict[str, str]:
     findings = Findings()
-    sources = find_sources(members, key, None, findings)
-    texts = read_texts(sources, key, None, NO_LIMITS, findings) if sources else {}
+    texts = _read_texts(members, key, None, findings)
     if not texts and not findings.problems:
         fix = f"give JSON Lines with `id` and `{key}`, or a file <id>.txt for each; `speechboard prepare` makes them"
         findings.add(Problem(name, f"it has no {key} texts", fix))
@@ -42,9 +69,7 @@ def _read_own(members: Sequence[Member], key: str, name: str) -> dict[str, str]:
 
 def read_baseline(members: Sequence[Member], notes: dict[str, str], findings: Findings) -> dict[str, str]:
     """Read the baseline's note for each reference note, if it has any."""
-    known = KnownNames(notes)
-    sources = find_sources(members, SUMMARY, known, findings)
-    found = read_texts(sources, SUMMARY, known, NO_LIMITS, findings) if sources else {}
+    found = _read_texts(members, SUMMARY, KnownNames(notes), findings)
     if found and len(found) < len(notes):
         findings.warn(f"The baseline lacks {len(notes) - len(found):,} notes, which count as empty.")
     findings.refuse_if_any()
