@@ -9,6 +9,7 @@ import sys
 import zipfile
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -69,6 +70,17 @@ def cli(*arguments):
     with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
         main([str(argument) for argument in arguments])
     return Run(ended.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+
+@pytest.fixture(autouse=True)
+def set_clock(monkeypatch):
+    """Sets the time at which `rank` runs. In a module that imports it, the tests' editions have ended by default."""
+
+    def set_clock(*moment):
+        monkeypatch.setattr("speechboard.standings.finality.machine_time", lambda: datetime(*moment, tzinfo=UTC))
+
+    set_clock(2040, 1, 1)
+    return set_clock
 
 
 def python(*arguments, **options):

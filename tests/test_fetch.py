@@ -8,6 +8,7 @@ import pytest
 import speechboard
 from closing_case import Closing
 from codabench_site import DROP
+from speechboard.files.output import RECORD
 from support import cli, files_in, read_json, write, zipped
 
 
@@ -47,6 +48,7 @@ def test_a_changed_or_deleted_upload_is_reported_and_kept(case):
     run = cli("fetch", case.address, "--phase", "Test", "--output", case.downloads).ok()
     assert f"{changed.id} (alpha) has changed" in run.err and run.err.count("was deleted") == 2
     after = files_in(case.downloads)
+    del after[RECORD], before[RECORD]
     assert after.pop("fetched.json") != before.pop("fetched.json") and after == before
     assert case.rank().counted_ids == [changed.id, deleted.id, removed.id]
 
@@ -75,10 +77,70 @@ def test_a_file_edited_at_home_is_neither_overwritten_nor_ranked(case):
     case.submit("alpha")
     path = case.downloads / case.fetch().uploads[0].file
     path.write_bytes(case.general.read_bytes())
+    before = files_in(case.downloads)
+    case.close()
     for command in (case.fetch, case.rank):
         with pytest.raises(speechboard.SetupError, match="move it out"):
             command()
-    assert path.read_bytes() == case.general.read_bytes()
+    assert files_in(case.downloads) == before
+    cli("fetch", case.address, "--phase", "test", "--output", case.downloads, "--force").ok()
+    assert path.read_bytes() == case.full.read_bytes()
+
+
+def test_another_file_of_an_uploads_name_is_not_taken_for_it(case):
+    case.submit("alpha")
+    name = case.fetch().uploads[0].file
+    case.downloads = write(case.folder / "other", {name: "precious"})
+    with pytest.raises(speechboard.SetupError, match="--force"):
+        case.fetch()
+    assert (case.downloads / name).read_bytes() == b"precious"
+
+
+def test_a_folder_that_an_earlier_release_fetched_is_carried_on(case):
+    first = case.submit("alpha")
+    case.fetch()
+    (case.downloads / RECORD).unlink()
+    second = case.submit("beta")
+    case.close()
+    assert case.fetch().new_ids == (second.id,) and case.rank().counted_ids == [first.id, second.id]
+
+
+def test_a_former_organisers_trial_stays_a_trial(case):
+    case.competition.collaborators.append("beta")
+    case.submit("beta")
+    case.submit("alpha")
+    case.fetch()
+    case.competition.collaborators.clear()
+    case.close()
+    case.fetch()
+    assert fates(case.rank()) == {"beta": "organiser", "alpha": "counted"}
+
+
+@pytest.mark.parametrize("name", ["record.json", "fetched.json.bak", "record"])
+def test_the_record_is_known_under_any_name_and_the_newest_counts(case, name):
+    case.submit("organiser")
+    case.submit("alpha")
+    case.fetch()
+    early = (case.downloads / "fetched.json").read_bytes()
+    case.close()
+    case.fetch()
+    (case.downloads / "fetched.json").rename(case.downloads / name)
+    standings = case.rank()
+    assert fates(standings) == {"organiser": "organiser", "alpha": "counted"} and not standings.is_interim
+    write(case.downloads, {"a copy.json": early, "z copy.json": early})
+    assert case.rank() == standings
+    write(case.downloads, {"z copy.json": early.replace(b"/competitions/1/", b"/competitions/2/")})
+    with pytest.raises(speechboard.SetupError, match="keep only the record"):
+        case.rank()
+
+
+def test_a_record_that_was_cut_short_stops_rank(case):
+    case.submit("organiser")
+    case.fetch()
+    record = case.downloads / "fetched.json"
+    record.write_bytes(record.read_bytes()[:100])
+    with pytest.raises(speechboard.SetupError, match="not valid JSON"):
+        case.rank()
 
 
 def test_wrong_accounts_phases_and_folders_are_refused(case, tmp_path):
@@ -89,6 +151,8 @@ def test_wrong_accounts_phases_and_folders_are_refused(case, tmp_path):
     own = write(tmp_path / "own", {"fetched.json": "precious"})
     cli("fetch", case.address, "--phase", "test", "--output", own).fails(2, "fetched.json")
     assert files_in(own) == {"fetched.json": b"precious"}
+    cli("fetch", case.address, "--phase", "test", "--output", own, "--force").ok()
+    assert read_json(own / "fetched.json")["phase_name"] == "Test"
     case.site.sign_in("alpha")
     cli("fetch", case.address, "--phase", "test", "--output", case.downloads).fails(2, "not one of its organisers")
 

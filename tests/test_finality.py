@@ -7,7 +7,10 @@ import pytest
 
 import speechboard
 from closing_case import Closing
-from support import NO_NER, cli, files_in, read_json, zipped
+from speechboard.files.output import RECORD
+from support import NO_NER, cli, files_in, read_json, set_clock, zipped  # noqa: F401
+
+# ruff: noqa: F811
 
 
 @pytest.fixture
@@ -89,7 +92,7 @@ def test_an_early_fetch_gives_interim_standings_until_the_next(case):
     standings = case.rank()
     assert standings.is_interim and not prizes(standings)
     published = files_in(case.standings)
-    del published["flags.csv"]
+    del published["flags.csv"], published[RECORD]
     assert len(published) == 9
     for name, data in published.items():
         assert b"are interim" in data and b"Fetch and rank again" in data and b"USD" not in data, name
@@ -111,11 +114,14 @@ def test_the_later_of_two_deadlines_decides_whether_a_fetch_was_early(case, on_s
     assert case.rank().is_interim
 
 
-def test_a_last_id_that_was_fetched_makes_the_standings_final(case):
+def test_the_sites_clock_comes_before_the_machines_and_the_last_id(case, set_clock):
     upload = case.submit("alpha")
     case.fetch()
-    assert prizes(speechboard.rank("asr", case.downloads, reference=case.reference, last_id=upload.id))
-    assert speechboard.rank("asr", case.downloads, reference=case.reference, last_id=upload.id + 1).is_interim
+    assert speechboard.rank("asr", case.downloads, reference=case.reference, last_id=upload.id).is_interim
+    case.close()
+    case.fetch()
+    set_clock(2000, 1, 1)
+    assert prizes(case.rank())
 
 
 def test_a_record_without_its_time_is_interim(case):

@@ -39,7 +39,17 @@ def test_rates_are_counted_from_the_labels(arguments, tmp_path):
     assert found["counts"]["flagged_quotations"] == 1
     files = files_in(tmp_path / "out")
     assert b"quotation not in the transcript" in files["judge.html"]
-    assert all(b"model-labelled" in data for name, data in files.items() if "/" not in name)
+    assert all(b"model-labelled" in data for name, data in files.items() if "/" not in name and name[0] != ".")
+
+
+def test_a_file_in_the_way_stops_the_judge_until_force(arguments, tmp_path):
+    output = write(tmp_path / "out", {"judge.csv": "precious"})
+    cli(*arguments()).fails(2, "judge.csv", "--force")
+    assert files_in(output) == {"judge.csv": b"precious"}
+    cli(*arguments(), "--force").ok()
+    before = files_in(output)
+    cli(*arguments(), "--prompts", tmp_path / "mistyped").fails(2)
+    assert files_in(output) == before and b"model-labelled" in before["judge.csv"]
 
 
 def test_a_missing_note_gets_the_lowest_ratings(arguments, tmp_path):

@@ -27,6 +27,7 @@ from support import (
     files_in,
     jsonl,
     read_json,
+    set_clock,  # noqa: F401
     table,
     write,
     zipped,
@@ -67,6 +68,9 @@ class Ranked:
 
     def rows(self, task="task1"):
         return {row["team"]: row for row in self.json["rankings"][task]["rows"]}
+
+    def prizes(self, task="task1"):
+        return {team: row["prize"] for team, row in self.rows(task).items() if row["prize"]}
 
     def places(self, task="task1"):
         self.run.ok()
@@ -120,7 +124,7 @@ def test_four_rankings_with_ties_prizes_and_a_bad_zip(rank):
     assert ranked.places() == {"a": 1, "b": 1, "c": 3}
     assert ranked.places("task2") == {"a": 1, "b": 1, "c": 3, "d": 3}
     assert ranked.places("task3") == ranked.places("task4") == {"b": 1, "d": 1}
-    assert [row["prize"] for row in ranked.rows().values()] == ["USD 100 (shared by 2, provisional)"] * 2 + [""] * 3
+    assert [row["prize"] for row in ranked.rows().values()] == ["USD 100 (shared by 2, provisional)"] * 2 + [""] * 4
     assert (ranked.rows()["Baseline"]["score"], ranked.rows()["d"]["note"]) == (0.55, "not attempted")
     assert (ranked.rows("task2")["a"]["language"], ranked.rows("task2")["d"]["language"]) == ("bew", "aln")
     assert "truncated" in ranked.fates["bad"] and "truncated" in ranked.run.out
@@ -191,7 +195,7 @@ def test_the_teams_file(rank):
     reasons = ["disqualified: edited by hand", "late entry: came on the 11th", "missing paper: none sent"]
     assert [rows[name]["note"] for name in ("Cheats", "b", "c")] == reasons
     lines = [line.split() for line in ranked.run.out.splitlines()]
-    mark = next(words[-1] for words in lines if "Cheats" in words)
+    mark = next(words[-1] for words in lines if words[:2] == ["–", "Cheats"])
     assert f"\n{mark} disqualified: edited by hand\n" in ranked.run.out
 
 
@@ -261,11 +265,11 @@ def test_verdicts_cost_task_3_or_everything(rank, edition, tmp_path):
     ranked = rank(uploads, "--verdicts", tmp_path / "verdicts")
     assert ranked.places() == ranked.places("task2") == {"2": 1, "3": 2}
     assert ranked.places("task3") == {"3": 1}
-    assert "disqualified" in ranked.rows()["1"]["note"]
+    assert "disqualified" in ranked.rows()["1"]["note"] and ranked.fates["1"].startswith("unranked: disqualified")
+    assert ranked.fates["2"] == "counted: " and "task3 goes to 3" in ranked.flags["2", "prize moved"]
 
     (uploads / "1.zip").write_bytes(packed(entry(0)))
-    changed = rank(uploads, "--verdicts", tmp_path / "verdicts")
-    assert changed.places()["1"] == 1 and "not applied" in changed.run.err
+    rank(uploads, "--verdicts", tmp_path / "verdicts").run.fails(2, "1.zip", "holds a failure")
 
 
 def test_equal_asr_systems_are_called_different_about_5_percent_of_the_time(edition):

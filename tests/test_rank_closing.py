@@ -1,6 +1,7 @@
 """The decisions on which a prize is paid."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from speechboard.challenge.manifest import Manifest
 from speechboard.evaluation.outcomes import Outcome
+from speechboard.evaluation.result import PUBLIC_PAGE
 from speechboard.evaluation.texts import Reference
 from speechboard.kinds.catalogue import open_challenge
 from speechboard.kinds.notes.rules import NOTES
@@ -17,8 +19,8 @@ from speechboard.standings.selection import Entry
 from speechboard.standings.stored import open_standings
 from speechboard.standings.table import build_table
 from speechboard.standings.teams import Team
-from support import GENERAL, LIGHT, SMALL, UNSEEN, baselines, cli, table, write
-from test_rank import download, entry, notes, packed, rank, transcribed  # noqa: F401
+from support import GENERAL, LIGHT, SMALL, UNSEEN, baselines, cli, files_in, read_json, table, write
+from test_rank import download, entry, notes, packed, rank, set_clock, transcribed  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -108,11 +110,81 @@ tasks:
 """
 
 
-@pytest.mark.parametrize(("end", "has_prizes"), [("", True), (", end: 2030-04-01", False)])
-def test_a_later_sealed_phase_decides_only_if_it_ends(rank, edition, end, has_prizes):
-    edition.write_text(LATER_PHASE.replace("END", end))
-    run = rank(TWO, "--phase", "test").run.ok()
-    assert ("USD" in run.out, "awards no prize" in run.err) == (has_prizes, not has_prizes)
+@pytest.mark.parametrize("end", ["", ", end: 2030-04-01"])
+def test_of_several_sealed_phases_only_the_named_one_pays(rank, edition, fresh, end):
+    text = LATER_PHASE.replace("END", end)
+    edition.write_text(text)
+    rank(TWO, "--phase", "test").run.fails(2, "line 5", "test, later", "deciding_phase")
+    cli("bundle", edition, "--output", fresh(".zip")).fails(2, "deciding_phase")
+    assert cli("demo", edition, "--json").scores["task1"] > 0  # scoring needs no key
+
+    edition.write_text(text + "deciding_phase: test\n")
+    cli("bundle", edition, "--output", fresh(".zip")).ok()
+    assert rank(TWO).prizes() == {"alpha": "USD 100 (provisional)"}
+    later = rank({download(3, "carol", "2030-03-02"): entry(0)}, "--phase", "later", "--last-id", 3)
+    assert later.prizes() == {} and "awards no prize" in later.run.err
+
+    edition.write_text(text + "deciding_phase: later\n")
+    assert rank(TWO, "--phase", "test").prizes() == {}
+    assert list(rank({download(3, "carol", "2030-03-02"): entry(0)}, "--last-id", 3).prizes()) == ["carol"]
+
+    edition.write_text(text + "deciding_phase: final\n")
+    rank(TWO).run.fails(2, "line 16", "deciding_phase", "test, later")
+
+
+def test_the_only_sealed_phase_pays_or_else_the_last(rank, edition):
+    text = LATER_PHASE.replace("END, split: test", ", end: 2030-04-01, sealed: false")
+    edition.write_text(text)
+    assert rank(TWO, "--phase", "test").prizes() and not rank(TWO, "--phase", "later").prizes()
+    edition.write_text(text.replace("2030-02-10", "2030-02-10, sealed: false"))
+    assert rank(TWO, "--phase", "later").prizes() and not rank(TWO, "--phase", "test").prizes()
+
+
+@pytest.mark.parametrize("uploads", [TWO, {"alpha.zip": entry(1), "bob.zip": entry(2)}])
+@pytest.mark.parametrize("flags", [(), ("--last-id", 2)])
+def test_there_is_no_prize_until_the_machines_clock_has_passed_the_end(rank, set_clock, uploads, flags):
+    set_clock(2030, 2, 10, 23, 59, 59, 500_000)
+    ranked = rank(uploads, *flags)
+    assert ranked.places() == {"alpha": 1, "bob": 2} and ranked.json["interim"]
+    assert "USD" not in ranked.published + ranked.run.out and "until 2030-02-10 23:59:59" in ranked.run.out
+    set_clock(2030, 2, 11)
+    assert list(rank(uploads, *flags).prizes()) == ["alpha"]
+
+
+def test_the_clock_is_the_real_one(rank, edition, monkeypatch):
+    monkeypatch.undo()
+    edition.write_text(edition.read_text().replace("2030-02-10", "2999-02-10"))
+    assert rank({"a.zip": entry(1)}).json["interim"]
+    edition.write_text(edition.read_text().replace("2999-", "2020-").replace("2030-", "2020-"))
+    assert rank({"a.zip": entry(1)}).prizes()
+
+
+def test_a_phase_without_an_end_pays_only_with_a_last_id(rank, edition):
+    edition.write_text(edition.read_text().replace(", end: 2030-02-10", ""))
+    assert "no end yet" in rank(TWO).json["notice"] and not rank(TWO).prizes()
+    assert list(rank(TWO, "--last-id", 2).prizes()) == ["alpha"]
+
+
+@pytest.mark.parametrize("trial", [download(3, "chair"), download(3, "Chair"), "chair.zip"])
+def test_an_organisers_upload_counts_only_if_the_teams_file_names_it(rank, edition, trial):
+    edition.write_text(edition.read_text() + "organisers: [chair, absent]\n")
+    uploads = (TWO if "PhaseId" in trial else {"alpha.zip": entry(1)}) | {trial: entry(0)}
+    ranked = rank(uploads)
+    assert list(ranked.prizes()) == ["alpha"] and "chair" not in map(str.casefold, ranked.rows())
+    assert ranked.json["uploads"][-1]["fate"] == "organiser"
+    assert list(rank(uploads, teams="teams: [{name: Hosts, accounts: [chair]}]").prizes()) == ["Hosts"]
+
+
+def test_an_organisers_trial_need_not_be_downloaded(rank, edition):
+    times = export((1, "alpha", "10:00:00", "Finished"), (3, "chair", "11:00:00", "Finished"))
+    rank(TWO | {"all.csv": times}).run.fails(2, "3 (chair)")
+    edition.write_text(edition.read_text() + "organisers: [chair]\n")
+    assert rank(TWO | {"all.csv": times}).places() == {"alpha": 1, "bob": 2}
+
+
+def test_an_organiser_who_may_be_either_of_two_accounts_stops_the_run(rank, edition):
+    edition.write_text(edition.read_text() + "organisers: [CHAIR]\n")
+    rank({download(1, "chair"): entry(1), download(2, "Chair"): entry(2)}).run.fails(2, "any of Chair, chair")
 
 
 def test_a_handmade_reference_gets_the_rules_of_its_deadline(edition, fresh):
@@ -288,3 +360,44 @@ def test_an_open_check_is_flagged_and_leaves_the_prize_provisional(rank, edition
     ranked = rank(uploads, "--verdicts", verdicts)
     assert "not verified" in ranked.flags["a", "verification"] and "not verified" not in ranked.published
     assert ranked.rows()["a"]["provisional"] and ranked.places("task3") == {"a": 1}
+
+
+def test_a_prize_for_a_small_model_needs_the_model_check_too(rank, edition, fresh):
+    files = entry(1) | entry(1, SMALL)
+    uploads, verdicts = write(fresh(), {"a.zip": packed(files)}), fresh()
+    reference = {f"{code}.tsv": transcribed(code, 0) for code in ("aln", "bew", "ush")}
+    reference = write(fresh(), reference | {"baseline.tsv": baselines(aln=0.5, bew=0.6, ush=0.9)})
+    verify = ("verify", edition, uploads / "a.zip", "--output", verdicts)
+    cli(*verify, "--rerun", write(fresh(), files), "--reference", reference).ok()
+    ranked = rank(uploads, "--verdicts", verdicts)
+    assert (ranked.prizes(), ranked.prizes("task3")) == ({"a": "USD 100"}, {"a": "USD 50 (provisional)"})
+    cli(*verify, "--model", write(fresh(), {"model.bin": b"\0" * 2_000_000})).ok()
+    assert rank(uploads, "--verdicts", verdicts).prizes("task3") == {"a": "USD 50"}
+
+
+def test_an_oversized_model_is_not_called_unattempted(rank):
+    ranked = rank({"big.zip": entry(1) | entry(1, SMALL) | {"system.json": '{"small_model_mb": 700}'}})
+    row = ranked.rows("task3")["big"]
+    assert (row["rank"], row["score"], row["note"]) == (None, None, "the model is not under 500 MB")
+
+
+def test_a_task_that_was_not_entered_shows_no_stand_in(rank, edition, fresh):
+    side = "  side: {folders: [small-model, unseen-langs], aggregate: best, gain: absolute, ranked: false}\n"
+    edition.write_text(edition.read_text().replace("languages:\n", f"{side}languages:\n"))
+    ranked = rank({"a.zip": entry(1), "b.zip": entry(2) | entry(2, SMALL)})
+    assert ranked.rows()["a"]["scores"]["side"] == -1 and "| a | – |\n| b | 0.4000 |" in ranked.published
+    for name, data in files_in(ranked.output).items():
+        assert name == "standings.json" or not re.search(rb"-1\.0\b|-1\.000|\$-\$1\.000", data), name
+
+    reference = {f"{code}.tsv": transcribed(code, 0) for code in ("aln", "bew", "ush")}
+    reference = write(fresh(), reference | {"baseline.tsv": baselines(aln=0.5, bew=0.6, ush=0.9)})
+    general, both, output = write(fresh(), entry(1)), write(fresh(), entry(2) | entry(2, SMALL)), fresh()
+    scored = cli("score", edition, general, "--reference", reference, "--output", output).ok()
+    compared = cli("compare", edition, general, both, "--reference", reference).ok()
+    bundle, worker = fresh(".zip"), fresh()
+    cli("bundle", edition, f"--reference=dev={reference}", "--output", bundle).ok()
+    cli("dry-run", bundle, general, "--phase", "dev", "--engine", "local", "--output", worker).ok()
+    pages = [path.read_text(encoding="utf-8") for path in (output / "report.html", worker / PUBLIC_PAGE)]
+    for shown in (scored.out, compared.out, *pages):
+        assert "Task 3" in shown and "-1.000" not in shown
+    assert read_json(output / "scores.json")["task3_improvement"] == -1

@@ -3,7 +3,7 @@
 import pytest
 
 from support import files_in, zipped
-from test_rank import download, entry, packed, rank  # noqa: F401
+from test_rank import download, entry, packed, rank, set_clock  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -37,7 +37,6 @@ def test_an_upload_from_before_the_start_is_flagged(rank):
     ("header", "missing"),
     [
         ("File Name,Owner,Created When,Status,Phase", "`Submission ID`"),
-        ("id;owner;created_when;status", "`Created When`"),
         ("Submission ID,File Name,Owner,Created When", "`Status`, `Phase`"),
     ],
 )
@@ -45,8 +44,17 @@ def test_an_export_that_lacks_a_column_stops_the_run(rank, header, missing):
     rank(TWO | {"export.csv": f"{header}\n"}).run.fails(2, "export.csv", missing)
 
 
-def test_another_table_is_no_export(rank):
-    assert rank(TWO | {"contacts.csv": "team,email,status\na,b,c\n"}).places() == {"alpha": 1, "bob": 2}
+@pytest.mark.parametrize("uploads", [TWO, NAMED])
+@pytest.mark.parametrize("header", ["team,email,status", "id,owner,status,phase", "Submission ID,Owner,Paper"])
+def test_another_table_is_no_export(rank, uploads, header):
+    ranked = rank(uploads | {"contacts.csv": f"{header}\n1,bob,c\n"})
+    assert ranked.places() == {"alpha": 1, "bob": 2} and "contacts" not in ranked.published
+
+
+@pytest.mark.parametrize("name", ["download", "times.txt", "times.json", "standings.csv"])
+def test_the_export_is_known_under_any_name(rank, name):
+    (export,) = site_export("1,a.zip,alpha,2030-02-11T10:00:00Z,Finished,Test").values()
+    assert rank(TWO | {name: export}).places() == {"bob": 1}
 
 
 def folder(name, files):
@@ -108,3 +116,12 @@ def test_a_whole_download_is_no_copy_of_a_damaged_one(rank):
 def test_a_folder_of_zips_hides_no_upload_beside_it(rank, fresh):
     files = {download(1, "a"): packed(entry(1)), "old/b.zip": packed(entry(0))}
     assert rank(zipped(fresh(".zip"), files)).places() == {"a": 1}
+
+
+def test_results_without_a_record_are_no_uploads(rank):
+    """Release 0.2.0 left no record, and marked some of its files."""
+    first = rank(NAMED)
+    results = {name: data for name, data in files_in(first.output).items() if not name.startswith(".")}
+    results["teams/alpha.html"] += b"\n<!-- Written by speechboard rank: 0 -->\n"
+    verdicts = {"verdicts/verdict-alpha-1.json": '{"format": 2, "rankings": ["task1"], "checks": {}}'}
+    assert rank(NAMED | results | folder("old", results) | verdicts).json["uploads"] == first.json["uploads"]

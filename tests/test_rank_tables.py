@@ -13,7 +13,7 @@ import speechboard
 from speechboard.kinds.catalogue import open_challenge
 from speechboard.standings.team_files import page_names
 from support import GENERAL, SMALL, UNSEEN, baselines, cli, files_in, table, write
-from test_rank import download, entry, notes, packed, rank, transcribed
+from test_rank import download, entry, notes, packed, rank, set_clock, transcribed  # noqa: F401
 
 __all__ = ["rank"]
 
@@ -186,7 +186,11 @@ def rerun(edition, tmp_path):
     reference = {f"{code}.tsv": transcribed(code, 0) for code in ("aln", "bew", "ush")}
     write(tmp_path / "ref", reference | {"baseline.tsv": baselines(aln=0.5, bew=0.6, ush=0.9)})
     write(tmp_path / "all", {"a.zip": packed(entry(1)), "b.zip": packed(entry(2))})
-    return lambda output: cli("rank", edition, tmp_path / "all", "--reference", tmp_path / "ref", "--output", output)
+
+    def rerun(output, *flags, reference="ref"):
+        return cli("rank", edition, tmp_path / "all", "--reference", tmp_path / reference, "--output", output, *flags)
+
+    return rerun
 
 
 @pytest.mark.parametrize("place", ["out", "all", "all/results"])
@@ -203,16 +207,39 @@ def test_a_rerun_removes_its_own_pages_and_no_other_file(rerun, tmp_path, place)
     assert list(files_in(tmp_path / "elsewhere/teams")) == ["a.html"]
 
 
-@pytest.mark.parametrize("name", ["teams/a.html", "teams", "languages.csv", "languages.tex"])
-def test_someone_elses_file_is_never_replaced(rerun, tmp_path, name):
+@pytest.mark.parametrize("name", ["teams/a.html", "standings.tex", "flags.csv", "languages.tex"])
+def test_someone_elses_file_is_replaced_only_by_force(rerun, tmp_path, name):
     output = write(tmp_path / "out", {name: "precious"})
-    rerun(output).fails(2, "move it away")
+    rerun(output).fails(2, name, "--force")
     assert files_in(output) == {name: b"precious"}
+    rerun(output, "--force").ok()
+    assert files_in(output)[name] != b"precious"
 
 
-def test_an_upload_named_teams_is_not_written_into(rerun, tmp_path):
-    write(tmp_path / "all/teams", entry(0))
-    rerun(tmp_path / "all").fails(2, "teams", "another --output")
+def test_a_run_that_stops_changes_nothing(rerun, tmp_path):
+    output = tmp_path / "out"
+    rerun(output).ok()
+    before = files_in(output)
+    rerun(output, reference="mistyped").fails(2, "no such file")
+    assert files_in(output) == before
+    before = files_in(write(output, {"standings.tex": "by hand"}))
+    rerun(output, "--force", reference="mistyped").fails(2, "no such file")
+    rerun(output).fails(2, "standings.tex", "has changed")
+    assert files_in(output) == before
+
+
+def test_when_nothing_counts_the_earlier_standings_go(rerun, tmp_path):
+    output = write(tmp_path / "out", {"notes.txt": "mine"})
+    rerun(output).ok()
+    write(tmp_path / "all", {"a.zip": b"PK\3\4", "b.zip": b"PK\3\4"})
+    rerun(output).refused("no upload counts")
+    assert files_in(output) == {"notes.txt": b"mine"}
+
+
+@pytest.mark.parametrize(("upload", "output"), [("all/teams", "all"), ("all/c", "all/c")])
+def test_an_upload_is_not_written_into(rerun, tmp_path, upload, output):
+    write(tmp_path / upload, entry(0))
+    rerun(tmp_path / output, "--force").fails(2, upload, "another --output")
 
 
 def test_pages_are_not_written_into_a_folder_of_uploads_named_teams(rerun, edition, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 from speechboard.challenge.phases import Phase, read_phases
 from speechboard.files.archive import Limits
 from speechboard.files.documents import Document
-from speechboard.problems import Problem, SetupError, some
+from speechboard.problems import Problem, Refused, SetupError, some
 
 CHALLENGE_FILE = "challenge.yaml"
 FORMAT = 2
@@ -33,6 +33,7 @@ class Settings:
     contact_email: str
     image: str
     auto_approve: bool
+    organisers: tuple[str, ...]  # accounts on the site
     phases: Mapping[str, Phase]
     limits: Limits
     seconds: int
@@ -46,16 +47,28 @@ class Settings:
         named = [*self.pages.values(), self.terms, self.logo]
         return [Path(self.document.file), *(self.folder / name for name in named if name)]
 
-    @property
-    def deciding_phase(self) -> Phase:
-        """The phase that has the prizes and the review: the last sealed one, or else the last.
-
-        A sealed phase with no end is for later work, if an earlier one has an end.
-        """
+    def _may_decide(self) -> list[Phase]:
+        if key := self.document.value.get("deciding_phase"):
+            return [self.phases[key]]
         phases = list(self.phases.values())
         sealed_phases = [phase for phase in phases if phase.sealed]
-        ending_phases = [phase for phase in sealed_phases if phase.end]
-        return (ending_phases or sealed_phases or phases)[-1]
+        return sealed_phases or phases[-1:]
+
+    @property
+    def deciding_phase(self) -> Phase:
+        """The phase that has the prizes and the review: the one named, or else the sealed one, or else the last.
+
+        Where a prize rests on it, call `require_deciding_phase` first: of several sealed phases, this is the first.
+        """
+        return self._may_decide()[0]
+
+    def require_deciding_phase(self) -> None:
+        """Raise `SetupError` if the file leaves open which phase gives the prizes."""
+        keys = [phase.key for phase in self._may_decide()]
+        if len(keys) > 1:
+            cause = f"has several sealed phases ({some(keys)}), and the file doesn't say which gives the prizes"
+            fix = "add a line `deciding_phase:` with that phase's key"
+            raise SetupError(self.document.problem(("phases",), cause, fix))
 
     def phase(self, name: str) -> Phase:
         """Return the phase that a user means by its key or its name."""
@@ -73,6 +86,9 @@ def read_settings(document: Document, folder: Path, written_format: int) -> Sett
     values = document.value
     limits = _DEFAULT_LIMITS | values.get("limits", {})
     seconds = limits.pop("seconds")
+    phases = read_phases(document)
+    if "deciding_phase" in values and values["deciding_phase"] not in phases:
+        raise Refused(document.problem(("deciding_phase",), "is not the key of a phase", f"use one of {some(phases)}"))
     return Settings(
         document=document,
         written_format=written_format,
@@ -82,7 +98,8 @@ def read_settings(document: Document, folder: Path, written_format: int) -> Sett
         contact_email=values.get("contact_email", ""),
         image=values["image"],
         auto_approve=values.get("auto_approve", False),
-        phases=read_phases(document),
+        organisers=tuple(values.get("organisers", ())),
+        phases=phases,
         limits=Limits(**limits),
         seconds=seconds,
         pages=values.get("pages", {}),

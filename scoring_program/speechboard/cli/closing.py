@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import speechboard
 from speechboard.cli import asking, terminal
-from speechboard.cli.options import CompetitionUrl
+from speechboard.cli.options import CompetitionUrl, Force
 
 if TYPE_CHECKING:
     from speechboard.unsealing.plan import UnsealPlan
@@ -17,10 +17,11 @@ def fetch(
     competition: CompetitionUrl,
     phase: Annotated[str, Option(metavar="NAME", help="The phase, as the site names it.")],
     output: Annotated[Path, Option(metavar="DIR", help="The folder for the uploads and their record.")],
+    force: Force = False,
 ) -> None:
     """Download a phase's uploads, with their exact times, for `rank`."""
     fetched = speechboard.fetch(
-        competition, phase=phase, output=output, sign_in=asking.sign_in, progress=terminal.progress_bar
+        competition, phase=phase, output=output, force=force, sign_in=asking.sign_in, progress=terminal.progress_bar
     )
     terminal.show_grid(fetched.grid())
     terminal.say(fetched.summary)

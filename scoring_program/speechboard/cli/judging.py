@@ -9,6 +9,7 @@ import speechboard
 from speechboard.cli import terminal
 from speechboard.cli.options import (
     ChallengeName,
+    Force,
     OptionalOutput,
     OutputFolder,
     named_paths,
@@ -32,6 +33,7 @@ def judge(
     max_tokens: Annotated[int, Option(min=1, help="The longest answer.")] = defaults.MAX_TOKENS,
     max_characters: Annotated[int, Option(min=1, help="The longest note plus transcript.")] = defaults.MAX_CHARACTERS,
     ner_model: Annotated[str | None, Option(hidden=True)] = None,
+    force: Force = False,
 ) -> None:
     """Have a language model review notes against their transcripts."""
     judgement = speechboard.judge(
@@ -49,6 +51,7 @@ def judge(
         max_tokens=max_tokens,
         max_characters=max_characters,
         ner_model=ner_model,
+        force=force,
         progress=terminal.progress_bar,
     )
     terminal.show_grid(judgement.grid)
@@ -65,9 +68,10 @@ def judge(
 def domains(
     results: Annotated[list[str], Argument(metavar="NAME=DIR...", help="A domain, and a score, rank or judge output.")],
     output: OptionalOutput = None,
+    force: Force = False,
 ) -> None:
     """Set results on several reference sets side by side. A name may be repeated."""
     folders = named_paths(results, "each result as NAME=DIR, such as OSCE=standings-osce")
-    comparison = speechboard.domains(folders, output=output)
+    comparison = speechboard.domains(folders, output=output, force=force)
     terminal.show_grid(comparison.grid)
     terminal.say("\n".join(comparison.notices))

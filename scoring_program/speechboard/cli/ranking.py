@@ -9,6 +9,7 @@ import speechboard
 from speechboard.cli import terminal
 from speechboard.cli.options import (
     ChallengeName,
+    Force,
     NerModel,
     Normalise,
     OutputFolder,
@@ -30,6 +31,7 @@ def rank(
     phase: PhaseChoice = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    force: Force = False,
 ) -> None:
     """Score every team's entry, and write the final standings."""
     from speechboard.standings import exports
@@ -46,9 +48,12 @@ def rank(
         last_id=last_id,
         normalise=normalise,
         ner_model=ner_model,
+        force=force,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )
+    for sentence in standings.moved_prizes:
+        terminal.say(sentence)
     terminal.say(standings.notice)
     for grid in exports.terminal_grids(standings):
         terminal.show_grid(grid)

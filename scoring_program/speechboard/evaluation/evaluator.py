@@ -6,7 +6,7 @@ from functools import cached_property
 
 from speechboard.challenge.tasks import Gain, Part, Task
 from speechboard.evaluation.counts import Counter, Options
-from speechboard.evaluation.outcomes import NOT_ATTEMPTED, Baselines, Outcome, baseline_outcome, task_outcome
+from speechboard.evaluation.outcomes import Baselines, Outcome, baseline_outcome, task_outcome
 from speechboard.evaluation.rates import PartScore, Rate, rate_of
 from speechboard.evaluation.report import signature
 from speechboard.evaluation.texts import Reference, Submission, Texts
@@ -149,7 +149,7 @@ class Evaluator:
         baselines = self._shown_baselines.get(task.metric.key, {})
         if reason := submission.forfeits.get(task.key):
             blank = task_outcome(task, self._blank_scores(task), baselines)
-            return replace(blank, unranked_because=f"{NOT_ATTEMPTED}: {reason}")
+            return replace(blank, unranked_because=reason)
         return task_outcome(task, [score for score in scores if score.part in task.parts], baselines)
 
     def evaluate(self, submission: Submission, detailed: bool = False) -> Evaluation:

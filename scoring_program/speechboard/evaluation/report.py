@@ -9,6 +9,8 @@ from speechboard.challenge.tasks import COVERAGE, Column
 from speechboard.metrics.bootstrap import Interval
 from speechboard.pages.grid import Grid, number, span
 
+NO_FIGURE = "–"
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -18,16 +20,17 @@ class Figure:
     value: float
     interval: Interval | None
     remark: str = ""
+    is_entered: bool = True  # if not, the value only stands in for a score, since a leaderboard needs a number
 
     @property
     def shown(self) -> str:
-        """The value as text."""
-        return number(self.value, self.column.decimals)
+        """The score as text."""
+        return number(self.value, self.column.decimals) if self.is_entered else NO_FIGURE
 
     @property
     def shown_interval(self) -> str:
         """The interval as text."""
-        return span(self.interval, self.column.decimals)
+        return span(self.interval, self.column.decimals) if self.is_entered else ""
 
 
 @dataclass(frozen=True)

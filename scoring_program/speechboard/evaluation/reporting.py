@@ -77,7 +77,8 @@ def build_report(title: str, evaluator: Evaluator, reporter: Reporter, evaluatio
     figures = []
     for task in evaluator.scored_tasks:
         outcome = evaluation.outcomes[task.key]
-        figures.append(Figure(task.column, outcome.value, outcome.interval, reporter.remark(task, evaluation)))
+        remark = reporter.remark(task, evaluation) or outcome.unranked_because
+        figures.append(Figure(task.column, outcome.value, outcome.interval, remark, not outcome.unranked_because))
     findings = Findings()
     reporter.warn(evaluation, findings)
     warnings = (*evaluation.submission.warnings, *evaluation.reference.warnings, *findings.warnings())

@@ -16,7 +16,8 @@ from speechboard.pages.grid import Grid, csv_bytes, latex_table, markdown_table,
 from speechboard.pages.html import render
 from speechboard.pages.notebook import data_frame, html_fragment
 from speechboard.paths import PathName
-from speechboard.problems import Problem, SetupError
+from speechboard.problems import Problem, SetupError, printable
+from speechboard.standings.grids import with_marked_names
 
 NAMES = ("domains.csv", "domains.md", "domains.tex", "domains.html")
 _SCORED = {metric.key: metric.title for metric in METRICS}
@@ -30,6 +31,7 @@ class Row:
     team: str
     title: str
     by_domain: Mapping[str, float]
+    note: str = ""  # why it has no rank, and in which domain
 
     def values(self, names: Sequence[str]) -> list[float | None]:
         """Return the score in each of the domains, and for two domains the change between them."""
@@ -51,21 +53,23 @@ class Comparison:
     @property
     def header(self) -> list[str]:
         """The titles of the columns."""
-        header = ["Team", "Score", *self.domains]
-        return [*header, "Change"] if len(self.domains) == 2 else header
+        change = ["Change"] if len(self.domains) == 2 else []
+        return ["Team", "Score", *self.domains, *change, "Note"]
 
     def records(self) -> list[list[object]]:
         """Return the rows under `header`, with numbers as numbers."""
-        return [[row.team, row.title, *row.values(self.domains)] for row in self.rows]
+        return [[row.team, row.title, *row.values(self.domains), row.note] for row in self.rows]
 
     @property
     def grid(self) -> Grid:
-        """The rows as text."""
+        """The rows as text, with their notes below."""
         rows = []
         for row in self.rows:
             decimals = 1 if row.title == _SCORED["words"] else 4
-            rows.append([row.team, row.title, *(number(value, decimals) for value in row.values(self.domains))])
-        return Grid("Domains side by side", self.header, rows, numeric=range(2, len(self.header)))
+            figures = [number(value, decimals) for value in row.values(self.domains)]
+            rows.append([printable(row.team), row.title, *figures, printable(row.note)])
+        grid = Grid("Domains side by side", self.header, rows, numeric=range(2, len(self.header) - 1))
+        return with_marked_names(grid)
 
     @property
     def table(self) -> Any:
@@ -105,9 +109,12 @@ def _rows(found: Sequence[_Found]) -> list[Row]:
     are_all_lone = all(each.result.is_lone for each in found)
     by_team: dict[str, dict[str, dict[str, float]]] = {}
     settings: dict[str, str] = {}
+    notes: dict[str, list[str]] = {}  # by team
     for each in found:
         result, place = each.result, str(each.folder)
         team = LONE_SYSTEM if are_all_lone else result.team
+        if result.note:
+            notes.setdefault(team, []).append(f"{each.domain}: {result.note}")
         for title, value in _by_title(result).items():
             if settings.setdefault(title, result.setting) != result.setting:
                 cause = f"it was made with {result.setting}, and another with {settings[title]}"
@@ -117,30 +124,38 @@ def _rows(found: Sequence[_Found]) -> list[Row]:
                 raise SetupError(Problem(place, f"{team} has two results in {each.domain}", "keep one"))
     rows = []
     for team, by_title in by_team.items():
-        rows += [Row(team, title, by_domain) for title, by_domain in by_title.items()]
+        note = "; ".join(dict.fromkeys(notes.get(team, ())))
+        rows += [Row(team, title, by_domain, note) for title, by_domain in by_title.items()]
     return rows
 
 
 def _files(comparison: Comparison) -> Files:
     grid, notice = comparison.grid, " ".join(comparison.notices)
+    records = [[*cells, "; ".join(filter(None, (str(note), notice)))] for *cells, note in comparison.records()]
+    blocks = [f"# {grid.title}", markdown_text(notice), markdown_table(grid), *map(markdown_text, grid.footnotes)]
+    caption = " ".join([f"{grid.title}.", *grid.footnotes, notice]).strip()
     contents = (
-        csv_bytes([*comparison.header, "Note"], [[*record, notice] for record in comparison.records()]),
-        f"# {grid.title}\n\n{markdown_text(notice)}\n\n{markdown_table(grid)}\n".encode(),
-        f"{latex_table(grid, f'{grid.title}. {notice}'.strip())}\n".encode(),
+        csv_bytes(comparison.header, records),
+        ("\n\n".join(filter(None, blocks)) + "\n").encode(),
+        f"{latex_table(grid, caption)}\n".encode(),
         render("judging/templates/domains.html", grid=grid, notice=notice),
     )
     return dict(zip(NAMES, contents, strict=True))
 
 
 def domains(
-    results: Mapping[str, PathName] | Sequence[tuple[str, PathName]], *, output: PathName | None = None
+    results: Mapping[str, PathName] | Sequence[tuple[str, PathName]],
+    *,
+    output: PathName | None = None,
+    force: bool = False,
 ) -> Comparison:
-    """Set output folders side by side. Each comes with the name of its domain, and a name may be repeated."""
+    """Set output folders side by side. Each comes with the name of its domain, and a name may be repeated.
+
+    `force` replaces files in `output` that speechboard didn't write.
+    """
     pairs = results.items() if isinstance(results, Mapping) else results
     folders = [(name, Path(folder)) for name, folder in pairs]
-    destination = Output(Path(output), [folder for _, folder in folders]) if output else None
-    if destination:
-        destination.clear(NAMES)
+    destination = Output(Path(output), [folder for _, folder in folders], force) if output else None
     found = _read(folders)
     names = list(dict.fromkeys(name for name, _ in folders))
     notices = list(dict.fromkeys(each.result.notice for each in found if each.result.notice))

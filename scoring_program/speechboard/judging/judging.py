@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import nullcontext
 from pathlib import Path
 
 from speechboard.evaluation.report import signature
@@ -76,31 +77,32 @@ def judge(
     max_tokens: int = defaults.MAX_TOKENS,
     max_characters: int = defaults.MAX_CHARACTERS,
     ner_model: PathName | None = None,
+    force: bool = False,
     progress: Progress = silent,
 ) -> Judgement:
     """Have a language model review one submission, or those that the standings mark, against the transcripts.
 
     Answers are cached in `output`, so that a second call asks only about the notes that failed.
+    `force` replaces files there that speechboard didn't write.
     """
     challenge = open_challenge(challenge, ner_model=ner_model)
     submission, transcripts = Path(submission), Path(transcripts)
     output, prompts = optional_path(output), optional_path(prompts)
     inputs = [*challenge.settings.files, submission, transcripts, prompts]
-    destination = Output(output, inputs) if output else None
-    if destination:
-        destination.clear(NAMES)
+    destination = Output(output, inputs, force) if output else None
     if not isinstance(challenge, NotesChallenge):
         raise SetupError(Problem(challenge.settings.title, "it has no notes to judge", "give a BeTraC track"))
     prompt_texts = read_prompts(prompts)
     copies = _prompt_copies(prompt_texts, prompts, output) if output else {}
     if destination:
-        destination.protect_inputs(copies)
+        destination.check([*NAMES, *copies])
     server = Server(Connection(base_url, model, os.environ.get(api_key_env, "").strip(), timeout, retries))
     asker = Asker(server, Cache(output / "cache") if output else None, max_tokens)
     with organiser_input():
         said = read_transcripts(open_own(transcripts))
     findings = Findings()
-    systems = load_systems(challenge, submission, said, findings)
+    with destination.cleared_if_refused(NAMES) if destination else nullcontext():
+        systems = load_systems(challenge, submission, said, findings)
 
     judged = _review_all(Judge(asker, prompt_texts, max_characters), systems, said, concurrency, progress)
     for system in judged:

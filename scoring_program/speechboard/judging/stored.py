@@ -1,5 +1,6 @@
 """The figures in the output folders of `score`, `rank` and `judge`, read back."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,9 @@ from speechboard.judging.exports import JUDGE_JSON
 from speechboard.judging.review import FAILED
 from speechboard.kinds.notes.rules import RENAMED_COLUMNS
 from speechboard.problems import Problem, SetupError, organiser_input
-from speechboard.standings.stored import STANDINGS_JSON, open_standings
+from speechboard.standings.result_names import STANDINGS_JSON
+from speechboard.standings.stored import open_standings
+from speechboard.standings.table import Role
 
 LONE_SYSTEM = "This system"
 _COLUMNS = f"{RENAMED_COLUMNS}:"
@@ -41,6 +44,7 @@ class StoredScores:
     signature: str
     is_lone: bool  # scored or judged by itself, outside any standings
     is_judged: bool = False
+    note: str = ""  # why it has no rank
 
     @property
     def setting(self) -> str:
@@ -63,8 +67,20 @@ def _read(file: Path, schema: Schema) -> Any:
 
 def _from_standings(file: Path) -> list[StoredScores]:
     standings = open_standings(file)
-    entries = [row for row in standings.rows if row.file]
-    return [StoredScores(row.team, row.scores, standings.notice, standings.signature, is_lone=False) for row in entries]
+    uploads = {row.file: row for row in standings.rows if row.file}
+    ranked = {row.file for row in standings.rows if row.rank}
+    seen: Counter[str] = Counter()
+    found = []
+    for row in sorted(uploads.values(), key=lambda row: (row.rank is None, row.rank or 0, row.id or 0, row.file)):
+        # Beside its entry a team may have cascades, and an excluded team may have several entries.
+        name = f"{row.team} (cascade)" if row.role is Role.TOPLINE else row.team
+        seen[name] += 1
+        if seen[name] > 1:
+            name = f"{name} #{seen[name]}"
+        scores = {column: value for column, value in row.scores.items() if column not in row.unscored}
+        note = "" if row.file in ranked else row.note
+        found.append(StoredScores(name, scores, standings.notice, standings.signature, is_lone=False, note=note))
+    return found
 
 
 def _from_report(file: Path) -> list[StoredScores]:

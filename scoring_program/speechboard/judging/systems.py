@@ -10,7 +10,8 @@ from speechboard.kinds.challenge import Challenge
 from speechboard.kinds.loading import load_submission
 from speechboard.kinds.notes.rules import NOTES
 from speechboard.problems import Findings, Problem, SetupError
-from speechboard.standings.stored import STANDINGS_JSON, open_standings
+from speechboard.standings.result_names import STANDINGS_JSON
+from speechboard.standings.stored import open_standings
 from speechboard.standings.uploads import find_uploads
 
 

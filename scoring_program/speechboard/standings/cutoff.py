@@ -1,6 +1,6 @@
 """Which uploads belong to the phase and came in time. No upload is scored here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 
@@ -17,13 +17,14 @@ _EXPORT = "The site's export"
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Everything that decides whether an upload was in time."""
+    """Everything that decides whether an upload is a team's, and was in time."""
 
     start: datetime
     end: datetime | None
     phase_id: int | None
     last_id: int | None
     records: SiteRecords
+    organisers: Collection[str]  # the accounts whose uploads are trials
 
     def record_of(self, upload: Upload) -> UploadRecord | None:
         """Return the site's record of an upload, if there is one."""
@@ -126,7 +127,7 @@ def _check_against_records(uploads: Sequence[Upload], cutoff: Cutoff) -> None:
     last_by_owner = {}
     for number, record in sorted(cutoff.records.items()):
         is_entry = record.phase_name in phase_names and record.state is not State.FAILED and not record.is_deleted
-        if is_entry and not record.is_organisers and not cutoff.why_late(number, record.submitted):
+        if is_entry and record.owner not in cutoff.organisers and not cutoff.why_late(number, record.submitted):
             last_by_owner[record.owner] = number
     downloaded = {upload.id for upload in uploads}
     missing = [f"{number} ({owner})" for owner, number in last_by_owner.items() if number not in downloaded]
@@ -142,7 +143,7 @@ def check_deadline(fetched: FetchRecord, cutoff: Cutoff) -> None:
     for upload in fetched.uploads:
         is_late = bool(cutoff.why_late(upload.id, upload.submitted))
         is_late_on_site = bool(on_site.why_late(upload.id, upload.submitted))
-        if is_late != is_late_on_site and upload.owner not in fetched.organisers:
+        if is_late != is_late_on_site and upload.owner not in cutoff.organisers:
             between.append(f"{upload.id} ({upload.owner})")
     if between:
         cause = (
@@ -168,7 +169,7 @@ def screen(uploads: Sequence[Upload], roster: Roster, cutoff: Cutoff) -> Screeni
             result.decisions.append(upload.decided(Fate.NO_ID, reason))
         elif cutoff.phase_id is not None and upload.phase_id not in (None, cutoff.phase_id):
             result.decisions.append(upload.decided(Fate.OTHER_PHASE, f"from the phase {upload.phase_id}"))
-        elif record and record.is_organisers and not roster.listed(upload):
+        elif upload.account in cutoff.organisers and not roster.listed(upload):
             reason = "the account is an organiser's, and the teams file doesn't name it"
             result.decisions.append(upload.decided(Fate.ORGANISER, reason))
         elif original := _original_of(upload, result.in_time):

@@ -4,17 +4,17 @@ import os
 from dataclasses import asdict, astuple
 from pathlib import Path
 
+from speechboard.evaluation.report import NO_FIGURE
 from speechboard.files.text import json_bytes, without_surrogates
 from speechboard.kinds.challenge import Files
 from speechboard.pages.grid import Grid, csv_bytes, latex_table, markdown_table, markdown_text, number
 from speechboard.pages.html import render
 from speechboard.problems import printable
-from speechboard.standings.grids import PAGE_COLUMNS, ranking_grid, with_footnotes
+from speechboard.standings.grids import PAGE_COLUMNS, ranking_grid, with_footnotes, with_marked_names
 from speechboard.standings.result import FLAG_COLUMNS, Standings
-from speechboard.standings.stored import STANDINGS_JSON
+from speechboard.standings.result_names import STANDINGS_NAMES
 from speechboard.standings.table import Role
 
-NAMES = ("standings.csv", STANDINGS_JSON, "standings.md", "standings.tex", "standings.html", "flags.csv")
 METHOD = (
     "Intervals, p-values and possible ranks come from a paired bootstrap with 1,000 seeded resamples. A difference is "
     "the row's score minus the other's. The p-values are not corrected for the number of comparisons."
@@ -27,13 +27,16 @@ def _other_scores(standings: Standings) -> list[Grid]:
     columns = standings.other_columns
     if not columns:
         return []
+    reasons = {upload.file: upload.reason for upload in standings.left_out}
     rows = []
     for row in standings.rankings[0].rows:
         if row.scores:
-            figures = [number(row.scores.get(column.key), column.decimals) for column in columns]
-            rows.append((printable(row.team), *figures))
-    header = ("Team", *(column.title for column in columns))
-    return [Grid("Other scores", header, rows, numeric=range(1, len(header)))]
+            figures = [number(row.real_score(column.key), column.decimals) or NO_FIGURE for column in columns]
+            note = reasons.get(row.file, "") if row.role is Role.ENTRY else row.note
+            rows.append((printable(row.team), *figures, note))
+    header = ("Team", *(column.title for column in columns), "Note")
+    grid = Grid("Other scores", header, rows, numeric=range(1, len(header) - 1))
+    return [with_marked_names(grid)]
 
 
 def _left_out(standings: Standings) -> list[Grid]:
@@ -64,7 +67,8 @@ def _csv(standings: Standings) -> bytes:
 
 def _markdown(standings: Standings, grids: list[Grid]) -> str:
     blocks = [f"# {markdown_text(standings.title)}", markdown_text(standings.notice)]
-    blocks += [f"## {markdown_text(grid.title)}\n\n{markdown_table(grid)}" for grid in grids]
+    for grid in grids:
+        blocks += [f"## {markdown_text(grid.title)}", markdown_table(grid), *map(markdown_text, grid.footnotes)]
     blocks += [markdown_text(remark) for remark in standings.remarks]
     blocks += [counted_line(standings), METHOD, markdown_text(standings.signature)]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -78,7 +82,8 @@ def _latex(standings: Standings) -> str:
         unranked.sort(key=lambda row: row.role is not Role.ENTRY)
         reasons = [f"{row.team}: {row.note}." for row in unranked]
         tables.append(latex_table(grid, " ".join([f"{grid.title}.", *reasons, standings.notice]).strip()))
-    tables += [latex_table(grid, f"{grid.title}. {standings.notice}".strip()) for grid in _other_scores(standings)]
+    for grid in _other_scores(standings):
+        tables.append(latex_table(grid, " ".join([f"{grid.title}.", *grid.footnotes, standings.notice]).strip()))
     return "\n\n".join(tables) + "\n"
 
 
@@ -115,4 +120,4 @@ def standings_files(standings: Standings, submissions: Path, output: Path) -> Fi
     markdown = without_surrogates(_markdown(standings, main + rest)).encode()
     latex = without_surrogates(_latex(standings)).encode()
     flags = csv_bytes(FLAG_COLUMNS, [astuple(flag) for flag in standings.flags])
-    return dict(zip(NAMES, (_csv(standings), json_bytes(as_json), markdown, latex, page, flags), strict=True))
+    return dict(zip(STANDINGS_NAMES, (_csv(standings), json_bytes(as_json), markdown, latex, page, flags), strict=True))

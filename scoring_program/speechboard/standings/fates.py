@@ -10,6 +10,7 @@ class Fate(StrEnum):
     """Whether an upload counts, or the kind of reason why it doesn't."""
 
     COUNTED = "counted"
+    UNRANKED = "unranked"  # it is the entry of a team that is excluded or disqualified
     TOPLINE = "topline"
     REPLACED = "replaced"
     REFUSED = "refused"
@@ -40,6 +41,7 @@ class Decision:
 class Concern(StrEnum):
     """The kinds of flag that come from uploads and their checks. Those from an entry's texts are `Sign`s."""
 
+    PRIZE_MOVED = "prize moved"
     WARNING = "warning"
     TASK_DROPPED = "task dropped"
     PART_DROPPED = "part dropped"
@@ -66,11 +68,13 @@ class Flag:
     evidence: str
 
     def sort_key(self) -> tuple[int, str]:
-        """Put what may change a winner first and routine warnings last, and then go by team."""
+        """Put a moved prize first, what may change a winner next and routine warnings last, and then go by team."""
         if self.flag is Concern.WARNING:
             urgency = 2
         elif self.flag in _TEAMS_OWN_LOSSES:
             urgency = 1
+        elif self.flag is Concern.PRIZE_MOVED:
+            urgency = -1
         else:
             urgency = 0
         return urgency, self.team.casefold()

@@ -1,6 +1,9 @@
 """Which phase the standings are of, and whether they decide the competition."""
 
+from datetime import UTC, datetime
+
 from speechboard.challenge.phases import Phase
+from speechboard.codabench.client.fetch_record import FetchRecord
 from speechboard.evaluation.texts import Reference
 from speechboard.kinds.challenge import Challenge
 from speechboard.problems import Problem, SetupError
@@ -51,22 +54,32 @@ def ranked_phase(challenge: Challenge, reference: Reference, name: str | None, o
     return phase
 
 
-def interim_notice(downloads: Downloads, cutoff: Cutoff) -> str:
-    """Say why an upload that is in time may be missing from what `fetch` saved, or return an empty text."""
-    fetched = downloads.fetched
-    if not fetched:
-        return ""
-    if cutoff.last_id is not None and any(upload.id >= cutoff.last_id for upload in fetched.uploads):
-        return ""
-    if not fetched.fetched_at:
+def machine_time() -> datetime:
+    """Return the time by this machine's clock."""
+    return datetime.now(UTC)
+
+
+def _is_closed_by_last_id(fetched: FetchRecord | None, last_id: int | None) -> bool:
+    if last_id is None:
+        return False
+    return not fetched or any(upload.id >= last_id for upload in fetched.uploads)
+
+
+def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
+    """Say that the phase hasn't ended, or return an empty text. The site's clock is known only from `fetch`."""
+    moment = fetched.fetched_at if fetched else machine_time()
+    if moment is None:
         return f"{_INTERIM}: the time at which the uploads were fetched is unknown. Fetch and rank again."
     # The deadline may have moved since the fetch, so the later of the site's and the challenge file's counts.
-    end = max(filter(None, (fetched.phase_end, cutoff.end)), default=None)
+    end_on_site = fetched.phase_end if fetched else None
+    end = max(filter(None, (end_on_site, cutoff.end)), default=None)
+    if end is None and _is_closed_by_last_id(fetched, cutoff.last_id):
+        return ""
     if end is None:
         return f"{_INTERIM}: the phase has no end yet. Once it has ended, fetch and rank again."
-    if fetched.fetched_at > end:
+    if moment.replace(microsecond=0) > end:
         return ""
-    return (
-        f"{_INTERIM}: the uploads were fetched at {fetched.fetched_at:%Y-%m-%d %H:%M:%S} UTC, and the phase takes "
-        f"them until {end:%Y-%m-%d %H:%M:%S} UTC. Fetch and rank again after that."
-    )
+    until = f"until {end:%Y-%m-%d %H:%M:%S} UTC. Fetch and rank again after that."
+    if not fetched:
+        return f"{_INTERIM}: the phase takes uploads {until}"
+    return f"{_INTERIM}: the uploads were fetched at {moment:%Y-%m-%d %H:%M:%S} UTC, and the phase takes them {until}"

@@ -57,9 +57,16 @@ def rows_grid(title: str, higher_is_better: bool, rows: Sequence[Row], wanted: S
     return Grid(title, names, cells, numeric=[index for index, name in enumerate(names) if name in _NUMERIC])
 
 
+def with_marked_names(grid: Grid) -> Grid:
+    """Move the notes below the table, and put their marks after the names, where a narrow screen shows them too."""
+    marked = with_footnotes(grid)
+    rows = [[f"{name} {mark}" if mark else name, *cells] for name, *cells, mark in marked.rows]
+    return replace(marked, header=marked.header[:-1], rows=rows)
+
+
 def with_footnotes(grid: Grid) -> Grid:
-    """Move the notes below the table, since a terminal has no room for a column of sentences."""
-    if "Note" not in grid.header:
+    """Move the notes below the table, where there is no room for a column of sentences."""
+    if grid.header[-1] != "Note":
         return grid
     notes = dict.fromkeys(row[-1] for row in grid.rows if row[-1])
     marks = {note: f"({count})" for count, note in enumerate(notes, 1)}

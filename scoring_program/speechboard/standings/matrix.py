@@ -99,7 +99,7 @@ class _Builder:
             return excluded
         reasons = [why_unranked(entry, key) for key in self._own_rankings.get(part, ())]
         if reasons and all(reasons) and reasons[0] != NOT_ATTEMPTED:
-            return reasons[0].removeprefix(f"{NOT_ATTEMPTED}: ")
+            return reasons[0]
         return ""
 
     def _barred(self, part: Part) -> dict[str, str]:

@@ -10,7 +10,7 @@ from speechboard.pages.latex import latex_float, latex_text
 from speechboard.problems import shorten
 from speechboard.standings.matrix import Matrix, Measure, System
 from speechboard.standings.result import Standings
-from speechboard.standings.result_marks import TABLE_OPENINGS
+from speechboard.standings.result_names import MATRIX_NAMES
 from speechboard.standings.table import Role
 
 _MOST_COLUMNS = 12  # of teams, in one LaTeX table
@@ -164,7 +164,7 @@ def _latex_table(matrix: Matrix, title: str, notice: str) -> str:
 
 
 def _latex(standings: Standings) -> str:
-    blocks = [rf"{TABLE_OPENINGS['languages.tex']} It needs \usepackage{{graphicx}}."]
+    blocks = [r"% These tables need \usepackage{graphicx}."]
     for matrix in standings.matrices:
         pieces = _page_sized(matrix)
         for count, piece in enumerate(pieces, 1):
@@ -174,7 +174,7 @@ def _latex(standings: Standings) -> str:
 
 
 def _markdown(standings: Standings) -> str:
-    blocks = [TABLE_OPENINGS["languages.md"], f"# {markdown_text(standings.title)}", markdown_text(standings.notice)]
+    blocks = [f"# {markdown_text(standings.title)}", markdown_text(standings.notice)]
     blocks += map(_markdown_section, standings.matrices)
     blocks.append(markdown_text(standings.signature))
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -184,8 +184,5 @@ def matrix_files(standings: Standings) -> Files:
     """Return the three files that set every team against every language or metric."""
     records = standings.language_records()
     header = list(records[0]) if records else ["team", "role", "note"]
-    return {
-        "languages.csv": csv_bytes(header, [list(record.values()) for record in records]),
-        "languages.md": _markdown(standings).encode(),
-        "languages.tex": _latex(standings).encode(),
-    }
+    table = csv_bytes(header, [list(record.values()) for record in records])
+    return dict(zip(MATRIX_NAMES, (table, _markdown(standings).encode(), _latex(standings).encode()), strict=True))

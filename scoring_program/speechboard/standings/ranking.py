@@ -15,6 +15,7 @@ from speechboard.problems import Findings, Problem, Refused
 from speechboard.progress import Progress, silent
 from speechboard.standings.cutoff import Cutoff, check_deadline, screen
 from speechboard.standings.destination import Destination
+from speechboard.standings.exclusions import moved_prizes, teams_without_entry, with_exclusions
 from speechboard.standings.exports import standings_files
 from speechboard.standings.fates import Concern, Flag
 from speechboard.standings.finality import interim_notice, phase_of_uploads, ranked_phase
@@ -23,12 +24,12 @@ from speechboard.standings.matrix_files import matrix_files
 from speechboard.standings.origin import origin_of
 from speechboard.standings.result import Standings
 from speechboard.standings.sanctions import apply_verdicts, unapplied_failures
-from speechboard.standings.selection import Entry, Selector, lookalikes, teams_without_entry
+from speechboard.standings.selection import Entry, Selector, lookalikes
 from speechboard.standings.site_records import fetched_records, read_exports
 from speechboard.standings.suspects import open_inspector
-from speechboard.standings.table import Table, build_table
+from speechboard.standings.table import Row, Table, build_table
 from speechboard.standings.team_pages import team_pages
-from speechboard.standings.teams import Roster, read_teams
+from speechboard.standings.teams import Roster, organisers_accounts, read_teams
 from speechboard.standings.uploads import find_downloads
 from speechboard.winners.stored import read_verdicts
 
@@ -38,6 +39,7 @@ def _tables(
     reference: Reference,
     baseline: Mapping[str, Outcome],
     entries: Sequence[Entry],
+    without_entry: Sequence[Row],
     is_deciding: bool,
 ) -> tuple[tuple[Table, ...], tuple[str, ...]]:
     """Return the rankings that the reference allows, and a remark on each that it doesn't."""
@@ -47,7 +49,7 @@ def _tables(
     for ranking in challenge.rankings:
         if ranking.key in entries[0].outcomes:
             task = ranking if is_deciding else replace(ranking, prize="", reviewed=0)
-            tables.append(build_table(task, entries, baseline.get(ranking.key), published))
+            tables.append(build_table(task, entries, baseline.get(ranking.key), published, without_entry))
         else:
             remarks.append(f"Not ranked, because the reference lacks the languages or baselines for it: {ranking.key}.")
     return tuple(tables), tuple(remarks)
@@ -66,6 +68,7 @@ def rank(
     last_id: int | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
+    force: bool = False,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Standings:
@@ -73,19 +76,18 @@ def rank(
 
     `submissions` is a folder or zip of uploads, `teams` a teams file, and `verdicts` the output of `verify`.
     `phase` names the phase whose deadline and rules apply, `phase_id` picks one of several among the downloads,
-    and `last_id` is the last upload that was in time.
+    and `last_id` is the last upload that was in time. `force` replaces files in `output` that speechboard didn't write.
 
-    Only the phase that decides the competition has prizes and a review, and not if its uploads were fetched too early.
+    Only the phase that decides the competition has prizes and a review, and only once it has ended.
 
     Raises `SetupError` where the organiser's input is ambiguous, and `Refused` if no upload counts.
     """
     challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    challenge.settings.require_deciding_phase()
     submissions, reference = Path(submissions), Path(reference)
     output, teams, verdicts = optional_path(output), optional_path(teams), optional_path(verdicts)
     own_inputs = [path for path in (*challenge.settings.files, reference, teams, verdicts) if path]
-    results = Destination(output, submissions, own_inputs) if output else None
-    if results:
-        results.clear()
+    results = Destination(output, submissions, own_inputs, force) if output else None
 
     findings = Findings()
     own_paths = [*own_inputs, *results.own_paths] if results else own_inputs
@@ -93,11 +95,16 @@ def rank(
     roster = read_teams(teams, downloads.uploads, findings) if teams else Roster()
     known_verdicts = read_verdicts(verdicts) if verdicts else []
     texts = load_reference(challenge, reference)
+    if results:
+        results.check_is_no_upload(challenge, texts)
     records, fetched = read_exports(downloads.exports), downloads.fetched
     if fetched:
         records = {**records, **fetched_records(fetched)}
     rules = ranked_phase(challenge, texts, phase, phase_of_uploads(challenge, downloads, records, phase_id))
-    cutoff = Cutoff(rules.start, rules.end, phase_id, last_id, records)
+    accounts = {upload.account for upload in downloads.uploads} | {record.owner for record in records.values()}
+    on_site = fetched.organisers if fetched else ()
+    organisers = organisers_accounts(challenge.settings.organisers, on_site, accounts, roster)
+    cutoff = Cutoff(rules.start, rules.end, phase_id, last_id, records, organisers)
     if fetched:
         check_deadline(fetched, cutoff)
     screening = screen(downloads.uploads, roster, cutoff)
@@ -114,22 +121,26 @@ def rank(
         problems = []
         for each in decisions:
             problems.append(Problem(each.file, f"no upload counts, not even this one: {each.reason or each.fate}", fix))
+        if results:
+            results.write({})  # so that earlier standings aren't taken for this run's
         raise Refused(*problems)
     ranking_keys = [ranking.key for ranking in challenge.rankings]
     entries = apply_verdicts(entries, known_verdicts, ranking_keys, evaluator.signature, findings)
 
-    flags = [*screening.flags, *selector.flags, *lookalikes(entries)]
-    flags += teams_without_entry(downloads.uploads, decisions, roster)
+    decisions = with_exclusions(decisions, entries)
+    without_entry, flags = teams_without_entry(downloads.uploads, decisions, roster)
+    flags += [*screening.flags, *selector.flags, *lookalikes(entries)]
     for entry in entries:
         flags += [Flag(entry.team.name, Concern.VERIFICATION, note) for note in entry.notes]
     teams_by_upload = {upload.name: roster.team_of(upload).name for upload in downloads.uploads}
     flags += unapplied_failures(known_verdicts, entries, teams_by_upload)
-    interim = interim_notice(downloads, cutoff)
+    interim = interim_notice(fetched, cutoff)
     deciding = challenge.settings.deciding_phase
     if rules.sealed and rules != deciding:
         findings.warn(f"The phase {rules.name} awards no prize, since the phase {deciding.name} decides the challenge.")
     is_deciding = rules == deciding and not interim
-    tables, remarks = _tables(challenge, texts, baseline, entries, is_deciding)
+    tables, remarks = _tables(challenge, texts, baseline, entries, without_entry, is_deciding)
+    flags += moved_prizes(tables)
     standings = Standings(
         title=challenge.settings.title,
         signature=evaluator.signature,
@@ -147,5 +158,5 @@ def rank(
     if results:
         files = standings_files(standings, submissions, results.folder) | matrix_files(standings)
         pages = team_pages(standings, entries, downloads.uploads, roster, evaluator.workers_for(len(entries)))
-        results.write(files, pages)
+        results.write(files | pages)
     return standings

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from speechboard.challenge.tasks import Column
 from speechboard.pages.html import render
-from speechboard.standings.fates import Decision, Fate, Flag
+from speechboard.standings.fates import Concern, Decision, Fate, Flag
 from speechboard.standings.grids import ranking_grid
 from speechboard.standings.matrix import Matrix, matrix_records
 from speechboard.standings.origin import Origin
@@ -32,7 +32,7 @@ class Standings:
     warnings: tuple[str, ...]
     origin: Origin | None = None  # none unless `fetch` saved the uploads
     matrices: tuple[Matrix, ...] = ()  # the teams against the languages, or against the metrics
-    is_interim: bool = False  # the uploads were fetched too early, as the notice says
+    is_interim: bool = False  # the phase hadn't ended, as the notice says
 
     @property
     def counted_ids(self) -> list[int]:
@@ -43,6 +43,11 @@ class Standings:
     def left_out(self) -> list[Decision]:
         """The uploads that don't count."""
         return [upload for upload in self.uploads if upload.fate is not Fate.COUNTED]
+
+    @property
+    def moved_prizes(self) -> list[str]:
+        """A sentence on each prize that an exclusion or a verdict has moved."""
+        return [flag.evidence for flag in self.flags if flag.flag is Concern.PRIZE_MOVED]
 
     def _record(self, task: str, row: Row) -> dict[str, object]:
         low, high = row.interval or (None, None)
@@ -64,7 +69,7 @@ class Standings:
             "p_next": row.next.p_value if row.next else None,
             "difference_to_baseline": row.baseline.difference if row.baseline else None,
             "p_baseline": row.baseline.p_value if row.baseline else None,
-            **{column.key: row.scores.get(column.key) for column in self.other_columns},
+            **{column.key: row.real_score(column.key) for column in self.other_columns},
             "id": row.id,
             "note": "; ".join(filter(None, (row.note, self.notice))),
         }

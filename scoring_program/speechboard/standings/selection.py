@@ -36,6 +36,7 @@ class Entry:
     is_topline: bool
     report: Report  # it holds no reference text
     parts: Mapping[Part, Mapping[str, float]]  # the rates of each part that has text, by metric
+    unscored: tuple[str, ...] = ()  # the columns of the tasks that it didn't enter
     unranked_because: str = ""
     loses: Mapping[str, str] = field(default_factory=dict)  # reasons, by ranking
     confirmed: frozenset[str] = frozenset()  # the rankings whose prize needs no further check
@@ -115,6 +116,7 @@ class Selector:
             is_topline=submission.is_topline,
             report=result.report,
             parts=_part_rates(result.evaluation),
+            unscored=tuple(figure.column.key for figure in result.report.figures if not figure.is_entered),
             evidence=self.inspector.examine(result.evaluation),
         )
 
@@ -239,24 +241,6 @@ class Selector:
         examined = [(entry.team.name, entry.evidence) for entry in entries if not entry.is_topline]
         self.flags += suspects(examined, self.inspector, self.challenge.item_noun)
         return entries
-
-
-def teams_without_entry(uploads: Sequence[Upload], decisions: Sequence[Decision], roster: Roster) -> list[Flag]:
-    """Flag each team whose uploads were refused or late, so that none counts. Both lists are in order of id."""
-    entered = set()
-    last_rejected = {}
-    for upload, decision in zip(uploads, decisions, strict=True):
-        team = roster.team_of(upload).name
-        if decision.fate is Fate.COUNTED:
-            entered.add(team)
-        elif decision.fate in (Fate.REFUSED, Fate.LATE):
-            last_rejected[team] = decision
-    flags = []
-    for team, decision in last_rejected.items():
-        if team not in entered:
-            evidence = f"No upload of this team counts. {decision.file} is {decision.explanation}"
-            flags.append(Flag(team, Concern.NO_ENTRY, evidence))
-    return flags
 
 
 def lookalikes(entries: Sequence[Entry]) -> list[Flag]:

@@ -12,11 +12,12 @@ from speechboard.codabench.client.fetch_record import FETCH_RECORD, FetchRecord,
 from speechboard.files.archive import Member
 from speechboard.problems import Problem, Refused, SetupError, organiser_input, shorten
 
-# The line that names the id's column, with its first separator.
-_HEADER = re.compile(r"^(?=.{0,200}Submission ID)[^\n,;\t|]*([,;\t|])", re.IGNORECASE | re.MULTILINE)
 _COLUMNS = ("Submission ID", "File Name", "Owner", "Created When", "Status", "Phase")
+_TIME_COLUMN = "Created When"
+_SEPARATORS = ",;\t|"
 _DELETED = "Deleted File"
 _HEADER_LINES = 5  # a spreadsheet may put a title above
+_HEADER_CHARACTERS = 5_000
 _LARGEST_EXPORT = 50_000_000
 _FIX = 'use "Download as CSV" on the site again, and keep the file as it comes'
 
@@ -43,24 +44,27 @@ class UploadRecord:
     state: State
     phase_name: str
     is_deleted: bool = False
-    is_organisers: bool = False  # known only from `fetch`
 
 
 SiteRecords = Mapping[int, UploadRecord]  # by id
 
 
-def _resembles_header(line: str) -> bool:
-    """Tell whether a line names two of the export's columns, however they are spelt."""
-    known = {"id", *(name.casefold().replace(" ", "") for name in _COLUMNS)}
-    headings = {re.sub("[^a-z]", "", cell) for cell in re.split("[,;\t|]", line.casefold())}
-    return len(headings & known) >= 2
+@dataclass(frozen=True)
+class _Header:
+    lines_above: int
+    separator: str
+    headings: list[str]  # in lower case
 
 
-def _lacking_columns(file: Member, missing: Iterable[str], line: int | None = None) -> SetupError:
-    names = ", ".join(f"`{name}`" for name in missing)
-    cause = f"it looks like the site's export, but lacks the column {names}"
-    fix = f"{_FIX}, with the columns {', '.join(_COLUMNS)}; if it is no export, take it out of the downloads"
-    return SetupError(Problem(file.name, cause, fix, line))
+def _header(text: str) -> _Header | None:
+    """Find the line that names the export's column of times, and another of its columns."""
+    known = {name.casefold() for name in _COLUMNS}
+    for lines_above, line in enumerate(text[:_HEADER_CHARACTERS].split("\n")[:_HEADER_LINES]):
+        for separator in _SEPARATORS:
+            headings = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
+            if _TIME_COLUMN.casefold() in headings and len(known.intersection(headings)) > 1:
+                return _Header(lines_above, separator, headings)
+    return None
 
 
 def is_export(file: Member) -> bool:
@@ -68,10 +72,10 @@ def is_export(file: Member) -> bool:
     if file.size > _LARGEST_EXPORT:
         return False
     try:
-        start = file.text()[:2000]
+        text = file.text()
     except Refused:
-        return b"Submission ID" in file.read()[:2000]  # reading it will name the fault
-    return bool(_HEADER.search(start)) or any(map(_resembles_header, start.splitlines()[:_HEADER_LINES]))
+        text = file.read().decode(errors="replace")  # if it is an export, reading it will name the fault
+    return _header(text) is not None
 
 
 def _record(cells: list[str], file: str, line: int) -> UploadRecord:
@@ -90,21 +94,20 @@ def _record(cells: list[str], file: str, line: int) -> UploadRecord:
 
 def _records_in(file: Member) -> Iterator[UploadRecord]:
     text = file.text()
-    start = _HEADER.search(text)
-    if not start:
-        top = text[:2000].casefold()
-        missing = [name for name in _COLUMNS if name.casefold() not in top]
-        raise _lacking_columns(file, missing or _COLUMNS[:1])
-    lines_above = text.count("\n", 0, start.start())
-    rows = csv.reader(io.StringIO(text[start.start() :]), delimiter=start[1], skipinitialspace=True, strict=True)
-    header = [cell.strip().casefold() for cell in next(rows)]
-    if missing := [name for name in _COLUMNS if name.casefold() not in header]:
-        raise _lacking_columns(file, missing, lines_above + 1)
+    header = _header(text)
+    assert header, "`is_export` found it"
+    header_line = header.lines_above + 1
+    if missing := [f"`{name}`" for name in _COLUMNS if name.casefold() not in header.headings]:
+        cause = f"it has the times of the site's export, but lacks the column {', '.join(missing)}"
+        fix = f"{_FIX}, with the columns {', '.join(_COLUMNS)}; if it is no export, take it out of the downloads"
+        raise SetupError(Problem(file.name, cause, fix, header_line))
+    body = "\n".join(text.split("\n")[header_line:])
+    rows = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True, strict=True)
     for row in rows:
-        by_heading = dict(zip(header, row, strict=False))
+        by_heading = dict(zip(header.headings, row, strict=False))
         cells = [by_heading.get(name.casefold(), "").strip() for name in _COLUMNS]
         if any(cells):
-            yield _record(cells, file.name, lines_above + rows.line_num)
+            yield _record(cells, file.name, header_line + rows.line_num)
 
 
 def fetched_records(fetched: FetchRecord) -> SiteRecords:
@@ -116,10 +119,7 @@ def fetched_records(fetched: FetchRecord) -> SiteRecords:
             cause = f"`{shorten(upload.state)}` is not one of the site's states"
             raise SetupError(Problem(FETCH_RECORD, cause, "run `fetch` again"))
         is_gone = upload.is_deleted and not upload.file  # a saved entry still counts after its owner deletes it
-        is_organisers = upload.owner in fetched.organisers
-        records[upload.id] = UploadRecord(
-            upload.id, upload.owner, upload.submitted, state, fetched.phase_name, is_gone, is_organisers
-        )
+        records[upload.id] = UploadRecord(upload.id, upload.owner, upload.submitted, state, fetched.phase_name, is_gone)
     return records
 
 

@@ -11,7 +11,6 @@ from speechboard.problems import organiser_input
 from speechboard.standings.origin import Origin
 from speechboard.standings.table import Gap, Role, Row
 
-STANDINGS_JSON = "standings.json"
 _TEXT = {"type": "string"}
 _PAIR = {"type": ["array", "null"], "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
 _GAP = {"type": ["object", "null"], "required": ["against", "difference"], "properties": {"interval": _PAIR}}
@@ -26,6 +25,7 @@ _ROW = {
         "id": {"type": ["integer", "null"]},
         "file": _TEXT,
         "scores": {"type": "object", "additionalProperties": {"type": "number"}},
+        "unscored": {"type": "array", "items": _TEXT},
         "interval": _PAIR,
         "rank_range": _PAIR,
         "next": _GAP,
@@ -98,6 +98,7 @@ def _gap(values: dict[str, Any] | None) -> Gap | None:
 def _row(values: dict[str, Any]) -> Row:
     known = {each.name: values[each.name] for each in fields(Row) if each.name in values}
     known["role"] = Role(values["role"])
+    known["unscored"] = tuple(values.get("unscored", ()))
     for key in ("interval", "rank_range"):
         known[key] = _pair(values.get(key))
     for key in ("next", "baseline"):

@@ -54,7 +54,12 @@ class Row:
     id: int | None = None
     file: str = ""
     digest: str = ""
-    scores: Mapping[str, float] = field(default_factory=dict)
+    scores: Mapping[str, float] = field(default_factory=dict)  # as in scores.json
+    unscored: tuple[str, ...] = ()  # the keys of `scores` whose task wasn't entered, and whose number only stands in
+
+    def real_score(self, column: str) -> float | None:
+        """Return the score in any column, unless its task wasn't entered."""
+        return None if column in self.unscored else self.scores.get(column)
 
 
 @dataclass(frozen=True)
@@ -74,9 +79,8 @@ def _gap(own: Outcome, other: Outcome, name: str) -> Gap:
 
 def why_excluded(entry: Entry) -> str:
     """Say why an entry has no rank in any task, or return an empty text."""
-    if entry.is_topline:
-        return "cascade, unranked topline"
-    return "; ".join(filter(None, (entry.team.unranked_because, entry.unranked_because)))
+    role = "cascade, unranked topline" if entry.is_topline else ""
+    return "; ".join(filter(None, (role, entry.team.unranked_because, entry.unranked_because)))
 
 
 def why_unranked(entry: Entry, key: str) -> str:
@@ -104,6 +108,7 @@ def _row(entry: Entry, key: str, baseline: Outcome | None) -> Row:
         file=entry.file,
         digest=entry.digest,
         scores=entry.scores,
+        unscored=entry.unscored,
     )
 
 
@@ -159,12 +164,17 @@ def _published_row(result: PublishedResult, ranking: Task) -> Row:
 
 
 def build_table(
-    ranking: Task, entries: Sequence[Entry], baseline: Outcome | None, published: Sequence[PublishedResult]
+    ranking: Task,
+    entries: Sequence[Entry],
+    baseline: Outcome | None,
+    published: Sequence[PublishedResult],
+    without_entry: Sequence[Row] = (),
 ) -> Table:
     """Rank the entries. Ranked teams come first, then baselines and toplines, then the unranked."""
     key = ranking.key
     ranked = list(_ranked_rows(ranking, [entry for entry in entries if not why_unranked(entry, key)], baseline))
     others = [_row(entry, key, baseline) for entry in entries if why_unranked(entry, key)]
+    others += without_entry
     if baseline:
         others.append(Row(BASELINE_NAME, Role.BASELINE, baseline.value, baseline.interval))
     others += [_published_row(result, ranking) for result in published if ranking.metric.key in result.scores]

@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 
-TEAMS_FOLDER = "teams"
 _PLAIN_NAME = re.compile(r"\w+(?:[ .-]\w+)*")
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\w|lpt\w) *(?:\..*)?", re.IGNORECASE)
 _LONGEST_NAME_BYTES = 100

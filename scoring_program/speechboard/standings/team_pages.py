@@ -9,10 +9,10 @@ from speechboard.pages.html import render
 from speechboard.parallel import parallel_map
 from speechboard.standings.fates import Decision, Fate
 from speechboard.standings.result import Standings
-from speechboard.standings.result_marks import stamped
+from speechboard.standings.result_names import TEAMS_FOLDER
 from speechboard.standings.selection import Entry
 from speechboard.standings.table import Row
-from speechboard.standings.team_files import TEAMS_FOLDER, page_names
+from speechboard.standings.team_files import page_names
 from speechboard.standings.teams import Roster, Team
 from speechboard.standings.uploads import Upload
 
@@ -89,10 +89,10 @@ def team_pages(
             notice=standings.notice,
             signature=standings.signature,
             team=team,
-            has_entry=any(decision.fate is Fate.COUNTED for decision in by_team[team]),
+            has_entry=any(not entry.is_topline for entry in own_entries),
             decisions=by_team[team],
             results=[_result(entry, standings, standings.warnings) for entry in own_entries],
         )
-        return f"{TEAMS_FOLDER}/{names[team.name]}", stamped(names[team.name], page)
+        return f"{TEAMS_FOLDER}/{names[team.name]}", page
 
     return dict(parallel_map(page_of, list(by_team), workers))

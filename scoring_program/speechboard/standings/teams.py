@@ -1,26 +1,17 @@
 """The organiser's teams file: whose account is whose, and who is out."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from speechboard.files.archive import file_member
 from speechboard.files.documents import Document, checked_yaml, compose_yaml
 from speechboard.files.schema import load_schema
-from speechboard.problems import Findings, nearest, organiser_input, some
+from speechboard.problems import Findings, Problem, SetupError, nearest, organiser_input, some
+from speechboard.standings import earlier_keys
 from speechboard.standings.uploads import Upload
 
-_EXCLUSIONS = {"disqualified": "disqualified", "late": "late entry", "missing_paper": "missing paper"}
-_INELIGIBLE = "prize_ineligible"
-# Answers that may mean either "out" or "not out", as their letters and digits alone.
-_NOT_OUT = re.compile(
-    r"no|nope|none|nil|null|nan|na|nothing|false|off|ok|okay|fine|tbd|tba|todo|pending|unknown|maybe"
-    r"|ontime|intime|eligible|received|noreason|not(applicable|late|missing|disqualified|ineligible|yet)?"
-)
-_NO_REASON = re.compile(r"|[a-z0-9]|yes|true|on")
-_CLAUSE_END = re.compile(r"[,;:(–—]|\. | - ")
 _BLANK_FIX = "fill it in or delete the line; put quotes around a value with `#`, which starts a comment"
 
 
@@ -67,27 +58,19 @@ class Roster:
             name += " (account)"
         return Team(name)
 
+    def with_team(self, old: Team, new: Team, uploads: Sequence[Upload]) -> "Roster":
+        """Return the roster with one team changed. An account that was a team of its own becomes a listed one."""
+        teams = [new if team == old else team for team in self.teams]
+        by_account = {account: new if team == old else team for account, team in self.by_account.items()}
+        if old not in self.teams:
+            teams.append(new)
+            by_account |= {upload.account: new for upload in uploads if self.team_of(upload) == old}
+        return Roster(teams, by_account)
+
 
 def account_key(account: str) -> str:
     """Return what the ways of typing one name have in common."""
     return unicodedata.normalize("NFC", " ".join(account.split())).casefold().removesuffix(".zip")
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
-
-
-def _reason(document: Document, index: int, key: str, findings: Findings) -> str:
-    path = ("teams", index, key)
-    text = " ".join(document.value["teams"][index].get(key, "").split())
-    if path not in document.lines or text.casefold() == "false":
-        return ""
-    opening = _letters(_CLAUSE_END.split(text)[0])  # as in "no, on time"
-    if _NO_REASON.fullmatch(_letters(text)) or _NOT_OUT.fullmatch(_letters(text)) or _NOT_OUT.fullmatch(opening):
-        cause = f"has no reason, only `{text}`" if text else "has no reason"
-        fix = "write the reason in words, in quotes if it holds `#`; or write false if it doesn't apply"
-        findings.add(document.problem(path, cause, fix))
-    return text
 
 
 def _team(document: Document, index: int, findings: Findings) -> Team:
@@ -95,12 +78,12 @@ def _team(document: Document, index: int, findings: Findings) -> Team:
     for key in ("accounts", "entry"):
         if ("teams", index, key) in document.lines and key not in values:
             findings.add(document.problem(("teams", index, key), "is blank", _BLANK_FIX))
-    exclusions = []
-    for key, label in _EXCLUSIONS.items():
-        if reason := _reason(document, index, key, findings):
-            exclusions.append(f"{label}: {reason}")
-    name = " ".join(values["name"].split())
-    return Team(name, values.get("entry", ""), "; ".join(exclusions), _reason(document, index, _INELIGIBLE, findings))
+    return Team(
+        name=" ".join(values["name"].split()),
+        entry=values.get("entry", ""),
+        unranked_because=earlier_keys.why_unranked(document, index, findings),
+        no_prize_because=earlier_keys.why_no_prize(document, index, findings),
+    )
 
 
 def _meant_by(typed: str, accounts: Collection[str]) -> list[str]:
@@ -119,7 +102,7 @@ def _typed_accounts(document: Document, index: int) -> list[str]:
 def _roster(document: Document, accounts: Collection[str], findings: Findings) -> Roster:
     teams: list[Team] = []
     by_account: dict[str, Team] = {}
-    for index in range(len(document.value["teams"])):
+    for index in range(len(document.value.get("teams", ()))):
         team = _team(document, index, findings)
         if any(account_key(other.name) == account_key(team.name) for other in teams):
             findings.add(document.problem(("teams", index, "name"), "is another team's too", "merge the two"))
@@ -140,7 +123,8 @@ def _check_absent(document: Document, roster: Roster, uploads: Sequence[Upload],
     accounts = {upload.account for upload in uploads}
     unclaimed = sorted(accounts - set(roster.by_account))
     present = {roster.listed(upload) for upload in uploads}
-    for index, team in enumerate(roster.teams):
+    for index in range(len(document.value.get("teams", ()))):
+        team = roster.teams[index]
         is_excluded = bool(team.unranked_because or team.no_prize_because)
         typed_accounts = _typed_accounts(document, index)
         for typed in typed_accounts:
@@ -156,12 +140,66 @@ def _check_absent(document: Document, roster: Roster, uploads: Sequence[Upload],
             findings.warn("In the teams file, and without an upload", f"{typed} ({guess}?)" if guess else typed)
 
 
+def _teams_meant_by(typed: str, roster: Roster, uploads: Sequence[Upload]) -> list[Team]:
+    """A name as the standings spell it means that team. Any other may be an account, or be in another letter case."""
+    teams = list(dict.fromkeys([*roster.teams, *map(roster.team_of, uploads)]))
+    if exact := [team for team in teams if team.name == typed]:
+        return exact
+    meant = [team for team in teams if account_key(team.name) == account_key(typed)]
+    meant += [roster.team_of(upload) for upload in uploads if account_key(upload.account) == account_key(typed)]
+    return list(dict.fromkeys(meant))
+
+
+def _excluded(team: Team, heading: str, reason: str) -> Team:
+    if heading == "no_prize":
+        return replace(team, no_prize_because="; ".join(filter(None, (team.no_prize_because, reason))))
+    return replace(team, unranked_because="; ".join(filter(None, (team.unranked_because, f"excluded: {reason}"))))
+
+
+def _with_exclusions(document: Document, roster: Roster, uploads: Sequence[Upload], findings: Findings) -> Roster:
+    """Apply `excluded` and `no_prize`. Being listed decides, whatever the reason says."""
+    for path in document.lines:  # unlike the values, these include a team whose reason is blank
+        if len(path) != 2 or path[0] not in ("excluded", "no_prize"):
+            continue
+        heading, typed = str(path[0]), str(path[1])
+        reason = " ".join(document.value[heading].get(typed, "").split())
+        meant = _teams_meant_by(typed, roster, uploads)
+        present = sorted({roster.team_of(upload).name for upload in uploads})
+        if not reason:
+            findings.add(document.problem(path, "has no reason", _BLANK_FIX))
+        elif len(meant) > 1:
+            cause = f"may be any of {some(team.name for team in meant)}"
+            findings.add(document.problem(path, cause, "spell it as the standings do"))
+        elif not meant or meant[0].name not in present:
+            guess = nearest(typed, present, cutoff=0.6)
+            fix = f"did you mean {guess}?" if guess else "spell it as the standings do, or delete the line"
+            findings.add(document.problem(path, "names a team that has no upload", fix))
+        else:
+            roster = roster.with_team(meant[0], _excluded(meant[0], heading, reason), uploads)
+    return roster
+
+
+def organisers_accounts(
+    in_challenge_file: Sequence[str], on_site: Sequence[str], accounts: Collection[str], roster: Roster
+) -> set[str]:
+    """Return the organisers' accounts, without those that the teams file names. `accounts` are all that uploaded."""
+    organisers = set(on_site)
+    for typed in in_challenge_file:
+        meant = _meant_by(typed, accounts)
+        if len(meant) > 1:
+            cause = f"`organisers` names {typed}, which may be any of {some(meant)}"
+            raise SetupError(Problem("The challenge file", cause, "spell it as the download does"))
+        organisers.update(meant)
+    return organisers - set(roster.by_account)
+
+
 def read_teams(path: Path, uploads: Sequence[Upload], findings: Findings) -> Roster:
     """Read a teams file, and match its accounts to those of the uploads."""
     with organiser_input():
         node = compose_yaml(file_member(path, str(path)).text(), str(path))
         document = checked_yaml(node, str(path), load_schema(Path(__file__).with_name("teams.schema.json")))
         roster = _roster(document, {upload.account for upload in uploads}, findings)
+        roster = _with_exclusions(document, roster, uploads, findings)
         _check_absent(document, roster, uploads, findings)
         findings.refuse_if_any()
     return roster

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 
@@ -22,13 +22,14 @@ from speechboard.files.archive import (
     open_uploaded_file,
 )
 from speechboard.problems import Failure, Findings, Problem, Refused, SetupError, organiser_input
-from speechboard.standings.earlier_results import are_results, holds_only_results, is_result
+from speechboard.standings.bystanders import are_results, holds_only_results, is_fetch_record, is_result
 from speechboard.standings.fates import Decision, Fate
 from speechboard.standings.site_records import is_export
 
 # The colon becomes an underscore inside a bulk download, and other signs on some file systems.
 _DOWNLOAD_NAME = re.compile(r"(\d{1,18})_(.+?)_PhaseId(\d{1,18})_(\d{4}-\d\d-\d\d)\D(\d\d-\d\d)_(.*)", re.DOTALL)
 _UPLOAD_SUFFIXES = (*ARCHIVE_SUFFIXES, ".jsonl", ".json", ".ndjson")
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
 _FAILED_DOWNLOADS = "failed.txt"
 _EARLIER_RESULTS = "Earlier results were not taken for submissions"
 
@@ -75,8 +76,6 @@ def _upload(name: str, is_folder: bool, opener: Callable[[], Archive]) -> Upload
 
 
 def _is_upload_name(name: str) -> bool:
-    if name == FETCH_RECORD:
-        return False
     return name.casefold().endswith(_UPLOAD_SUFFIXES) or bool(_DOWNLOAD_NAME.fullmatch(name))
 
 
@@ -95,6 +94,13 @@ def _bulk_download(path: Path) -> list[Member]:
     return []
 
 
+def _is_record(file: Member) -> bool:
+    try:
+        return is_export(file) or is_fetch_record(file)
+    except (Refused, OSError):
+        return False  # reading it as part of an upload will name the fault
+
+
 @dataclass
 class _Search:
     limits: Limits
@@ -103,15 +109,31 @@ class _Search:
     found: Downloads = field(default_factory=Downloads)
     inside: dict[str, Sequence[Member]] = field(default_factory=dict)  # the files of each upload that has no id
 
+    def _keep_newest(self, record: FetchRecord, name: str) -> None:
+        other = self.found.fetched
+        if other and (other.competition, other.phase_id) != (record.competition, record.phase_id):
+            cause = f"it is a record of the phase {record.phase_name}, and lies beside one of {other.phase_name}"
+            raise SetupError(Problem(name, cause, "keep only the record of the competition and phase to rank"))
+        if not other or (record.fetched_at or _LONG_AGO) > (other.fetched_at or _LONG_AGO):
+            self.found.fetched = record
+
+    def _take_record(self, file: Member) -> bool:
+        """Keep a file that is the record of `fetch` or the site's export, and tell whether it was."""
+        if _DOWNLOAD_NAME.fullmatch(file.name) or file.base_name.endswith(ARCHIVE_SUFFIXES):
+            return False
+        if is_fetch_record(file):
+            self._keep_newest(read_record(file), file.name)
+        elif is_export(file):
+            self.found.exports.append(file)
+        else:
+            return False
+        return True
+
     def _other_file(self, file: Member) -> None:
         if file.name == _FAILED_DOWNLOADS:
             self.findings.warn(
                 f"The download has a {file.name}: the platform left uploads out of it. Fetch those one by one."
             )
-        elif file.name == FETCH_RECORD:
-            self.found.fetched = read_record(file)
-        elif is_export(file):
-            self.found.exports.append(file)
         else:
             self.findings.warn("Not taken for a submission", file.name)
 
@@ -129,6 +151,8 @@ class _Search:
         paths = []
         for path in sorted(folder.iterdir()):
             if path.resolve() in self.others or Member((path.name,), 0, bytes).is_clutter:
+                continue
+            if path.is_file() and self._take_record(file_member(path)):
                 continue
             if path.exists() and not _DOWNLOAD_NAME.fullmatch(path.name) and holds_only_results(path):
                 self.findings.warn(_EARLIER_RESULTS, path.name)
@@ -154,6 +178,8 @@ class _Search:
         for member in members:
             if len(member.parts) > 1:
                 folders.setdefault(member.parts[0], []).append(replace(member, parts=member.parts[1:]))
+            elif self._take_record(member):
+                continue
             elif not _DOWNLOAD_NAME.fullmatch(member.name) and is_result(member):
                 self.findings.warn(_EARLIER_RESULTS, member.name)
             elif _is_upload_name(member.name):
@@ -161,7 +187,7 @@ class _Search:
             else:
                 self._other_file(member)
         for name in list(folders):
-            if not _DOWNLOAD_NAME.fullmatch(name) and are_results(folders[name]):
+            if not _DOWNLOAD_NAME.fullmatch(name) and are_results(folders[name], name):
                 self.findings.warn(_EARLIER_RESULTS, name)
                 del folders[name]
         if len(folders) == 1 and not files:
@@ -185,7 +211,7 @@ class _Search:
             for member in members:
                 downloads = filter(None, map(_DOWNLOAD_NAME.fullmatch, member.parts))
                 is_new = any(int(download[1]) not in ids for download in downloads)
-                if is_new or (lacks_times and member.base_name.endswith(".csv") and is_export(member)):
+                if is_new or (lacks_times and _is_record(member)):
                     cause = f"it holds {member.name} from the site, which would be passed over there"
                     fix = "put its files beside the other downloads, or move it away if they don't count"
                     raise SetupError(Problem(name, cause, fix))

@@ -77,7 +77,7 @@ def check_match(
             raise _mismatch(f"they give the upload {number} to {account}, and the site to {uploads[number].owner}")
     _check_final(competition, phase)
     if standings.is_interim:
-        cause = "they are interim, since their uploads were fetched before the phase's end"
+        cause = "they are interim, since their uploads were fetched or ranked before the phase's end"
         raise _mismatch(cause, "run `fetch` and `rank` again")
     if not standings.origin:
         for row in standings.rows:

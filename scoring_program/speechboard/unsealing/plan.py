@@ -96,7 +96,7 @@ def _scores(
 ) -> dict[str, float | None]:
     """Return an entry's value in each column, given its row in each ranking in which it has a rank."""
     tasks = {column: task for task, column in standings.columns.items()}
-    all_scores = next(iter(ranked.values())).scores
+    any_row = next(iter(ranked.values()))
     scores = {}
     for column in columns:
         if column.key in tasks:
@@ -106,7 +106,7 @@ def _scores(
         # A side column, such as a small model's error rate, mustn't show what a ranking has ruled out.
         needed = standings.origin.needs.get(column.key, ()) if standings.origin else tuple(standings.rankings)
         is_shown = column.key == COVERAGE or all(task in ranked for task in needed)
-        scores[column.key] = all_scores.get(column.key) if is_shown else None
+        scores[column.key] = any_row.real_score(column.key) if is_shown else None
     return scores
 
 

@@ -16,7 +16,8 @@ from speechboard.pages.notebook import data_frame, html_fragment
 from speechboard.paths import PathName
 from speechboard.problems import Problem, Refused, SetupError, printable
 from speechboard.progress import Progress, silent
-from speechboard.standings.stored import STANDINGS_JSON, StoredStandings, open_standings
+from speechboard.standings.result_names import STANDINGS_JSON
+from speechboard.standings.stored import StoredStandings, open_standings
 from speechboard.unsealing.matching import check_match, phase_of
 from speechboard.unsealing.pages import unsealed_pages, with_saved_rule, without_saved_rule
 from speechboard.unsealing.plan import BoardRow, Edit, UnsealPlan, make_plan

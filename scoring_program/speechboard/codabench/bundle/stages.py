@@ -110,6 +110,7 @@ def _open_stage(bundler: Bundler[Any], phase: Phase, reference: Reference, unsea
 
 def open_stages(bundler: Bundler[Any], sources: Mapping[str, Path], unseal: bool, findings: Findings) -> list[Stage]:
     """Read and check each phase's reference. Phases of one split share a source; with none, all get the examples."""
+    bundler.challenge.settings.require_deciding_phase()
     phases: Mapping[str, Phase] = bundler.challenge.settings.phases
     references = _references(bundler, sources)
     stages = [_open_stage(bundler, phases[key], reference, unseal, findings) for key, reference in references.items()]

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from functools import partial
 from itertools import pairwise
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _BATCH = 50  # links asked for at once; the record is saved after each batch
 _LONGEST_NAME = 200  # bytes, which leaves room for the name of a file that is being written
+_IN_THE_WAY = "move it out of the folder and run `fetch` again, or give --force to replace it"
 _ENDED = (FINISHED, *NOT_COUNTED)
 
 
@@ -83,14 +84,20 @@ class _Download:
     warning: str = ""
 
 
-def _earlier_uploads(folder: Path, record: FetchRecord) -> dict[int, FetchedUpload]:
-    if not (folder / FETCH_RECORD).exists():
-        return {}
-    earlier = read_record(file_member(folder / FETCH_RECORD))
-    if (earlier.competition, earlier.phase_id) != (record.competition, record.phase_id):
+def _earlier_record(folder: Path, new: FetchRecord, force: bool) -> FetchRecord | None:
+    """Return the folder's record, which is carried over. Only `force` gives up a file of its name that is none."""
+    if not (folder / FETCH_RECORD).is_file():
+        return None
+    try:
+        earlier = read_record(file_member(folder / FETCH_RECORD))
+    except SetupError as error:
+        if force:
+            return None
+        raise SetupError(*(replace(problem, fix=_IN_THE_WAY) for problem in error.problems)) from None
+    if (earlier.competition, earlier.phase_id) != (new.competition, new.phase_id):
         cause = f"it holds the uploads of the phase {earlier.phase_name} of {earlier.competition}"
         raise SetupError(Problem(str(folder), cause, "give each phase an --output of its own"))
-    return {upload.id: upload for upload in earlier.uploads}
+    return earlier
 
 
 def _merged(
@@ -117,12 +124,23 @@ def _sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _download(site: Site, folder: Path, link: tuple[FetchedUpload, str, str]) -> _Download:
+def _intact_files(results: Output, uploads: Mapping[int, FetchedUpload], force: bool) -> set[str]:
+    """Return the files that are as `fetch` saved them. Stop at one that has been edited, unless `force` is set."""
+    intact = set(results.own_files())  # a run that was cut short may have saved more than fetched.json says
+    for upload in uploads.values():
+        path = results.folder / upload.file
+        if not path.is_file():
+            continue
+        if _sha256(path.read_bytes()) == upload.sha256:
+            intact.add(upload.file)
+        elif not force:
+            raise SetupError(Problem(str(path), "it is no longer the file that was fetched", _IN_THE_WAY))
+    return intact
+
+
+def _download(site: Site, folder: Path, intact: Collection[str], link: tuple[FetchedUpload, str, str]) -> _Download:
     upload, name, url = link
-    saved = (folder / name).read_bytes() if (folder / name).exists() else None
-    if saved is not None and upload.sha256 not in ("", _sha256(saved)):
-        cause = "it is no longer the file that was fetched"
-        raise SetupError(Problem(str(folder / name), cause, "move it out of the folder, and run `fetch` again"))
+    saved = (folder / name).read_bytes() if name in intact else None
     try:
         data = site.download(url, known=saved)
     except SiteError as error:
@@ -170,27 +188,40 @@ def _warnings(uploads: Sequence[FetchedUpload], listed: Mapping[int, SiteUpload]
 
 
 def fetch(
-    competition: str, *, phase: str, output: PathName, sign_in: AskSignIn | None = None, progress: Progress = silent
+    competition: str,
+    *,
+    phase: str,
+    output: PathName,
+    force: bool = False,
+    sign_in: AskSignIn | None = None,
+    progress: Progress = silent,
 ) -> Fetched:
     """Save a phase's uploads in the folder `output`, with their owners, exact times, states and hashes, for `rank`.
 
     A second run adds what is new, and warns of uploads that have changed or gone. `sign_in` is asked for a user name
     and a password if the environment has none. Raises `SetupError` unless the account is an organiser's.
+    `force` replaces a file in the way that is not as `fetch` saved it.
     """
-    address, results = competition_address(competition), Output(Path(output), [])
+    address = competition_address(competition)
+    results = Output(Path(output), [], force, are_results=False)
     with Site(address.site, sign_in) as site:
         found = competitions.read(site, address)
         found.require_organiser(site.account)
         chosen = found.phase(phase)
         # The time is taken before the list, so that no earlier upload can be missing from it.
         record = FetchRecord(str(address), chosen.id, chosen.name, chosen.end, found.organisers, (), site.now())
-        earlier = _earlier_uploads(results.folder, record)
+        earlier = {}
+        if previous := _earlier_record(results.folder, record, force):
+            earlier = {upload.id: upload for upload in previous.uploads}
+            # The trial of someone who is no longer an organiser is still a trial.
+            record = replace(record, organisers=tuple(dict.fromkeys(previous.organisers + record.organisers)))
+        intact = _intact_files(results, earlier, force)
         listed = list_uploads(site, chosen.id)
         uploads = _merged(earlier, listed, board_organisations(site, chosen.id))
 
         def save_record() -> FetchRecord:
             current = replace(record, uploads=tuple(uploads.values()))
-            results.write({FETCH_RECORD: record_bytes(current)})
+            results.update(FETCH_RECORD, lambda _: record_bytes(current))
             return current
 
         # Written first, so that `rank` can tell what a run that was cut short has left out.
@@ -200,7 +231,7 @@ def fetch(
         with progress("Uploads", len(wanted)) as advance:
             for start in range(0, len(wanted), _BATCH):
                 links = _links(site, chosen.id, wanted[start : start + _BATCH])
-                for download in few_at_once(partial(_download, site, results.folder), links):
+                for download in few_at_once(partial(_download, site, results.folder, intact), links):
                     uploads[download.upload.id] = download.upload
                     if download.new_file is not None:
                         results.write({download.upload.file: download.new_file})

@@ -10,6 +10,12 @@ image: speechboard-notes:0.2.0
 # so approving by hand is your chance to stop a team's second account.
 # auto_approve: true
 
+# The accounts on the site whose trial uploads `rank` doesn't count.
+# organisers: [our-chair, our-second-chair]
+
+# The phase that gives the prizes. It is needed only if several phases are sealed.
+# deciding_phase: test
+
 # Any number of phases, in order. A key is what --reference PHASE=PATH and --phase take.
 #   start, end   in UTC; an end with no time means the end of that day, and only the last phase may have none
 #   split        the corpus split that it is scored on; by default its key
