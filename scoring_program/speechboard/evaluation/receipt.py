@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from speechboard.challenge.tasks import Part, Task
 from speechboard.problems import counted, printable, shorten, some
 
-_LISTED_FILES = 40
+_LISTED_FILES = 20  # so that what was not entered stays on the screen
 _LONGEST_NAME = 200
 
 
