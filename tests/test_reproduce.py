@@ -108,6 +108,7 @@ class Case:
 def case(tmp_path, edition, monkeypatch):
     lines = edition.read_text().replace(", ignores: [unseen]", "").splitlines(keepends=True)
     edition.write_text("".join(line for line in lines if "unseen" not in line))
+    edition.write_text(edition.read_text().replace("2030-", "2020-"))  # an open phase awards no prize
     monkeypatch.chdir(tmp_path)
     tables = {f"{code}.tsv": table(code, TRUTH[code]) for code in CODES}
     write(tmp_path / "ref", tables | {"baseline.tsv": baselines(aln=0.9, bew=0.5)})
