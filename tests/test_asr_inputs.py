@@ -329,7 +329,7 @@ def test_unseen_languages_may_lie_where_the_templates_put_them(score_asr):
     reference = {"aln.tsv": CLEAN, "ady.tsv": table("ady", ["ba"]), "baseline.tsv": baselines(aln=0.5)}
     run = score_asr({ALN: CLEAN, f"{SMALL}/ady.tsv": table("ady", ["ba"])}, reference)
     assert (run.scores["task1_wer"], run.scores["task4_wer"]) == (0, 1)
-    assert f"counts in {UNSEEN}/" in run.err
+    assert f"would count in {UNSEEN}/" in run.err
 
 
 @pytest.mark.parametrize(("cleaning", "coverage"), [("default", 0.25), ("none", 0.75)])

@@ -79,6 +79,7 @@ BYSTANDERS = {
     "durations": {"durations.tsv": "audio_file\tseconds\n" + rows("bew", "{name}\t2.5")},
     "paths": {"clips.tsv": rows("bew", "{name}\t/data/bew/{name}")},
     "prompts": {"test.tsv": "audio_file\tprompt\n" + rows("bew", "{name}\tWhat is {text}")},
+    "errors": {f"{GENERAL}/bew_failed.tsv": rows("bew", "{name}\tout of memory at {name}0")},
     "one label": {"languages.csv": rows("bew", "{name},Betawi")},
     "a manifest without texts": {"bew.json": rows("bew", '{{"audio_filepath": "{name}", "text": ""}}')},
     "documents in an unused folder": {f"{SMALL}/README.md": "none", f"{SMALL}/Thumbs.db": BINARY},
@@ -139,7 +140,8 @@ def test_a_named_table_counts_however_few_its_rows(run):
 
 
 def test_the_kits_example_counts_when_it_is_all_there_is(run):
-    assert run(KIT).scores["coverage"] == 1
+    result = run(KIT)
+    assert result.scores["coverage"] == 1 and "Not entered: Any text of your own" in result.err
 
 
 def test_languages_that_share_their_ids_are_told_apart_by_name(run):
@@ -222,7 +224,7 @@ def test_the_official_empty_templates_are_accepted(run):
     [
         ({f"{GENERAL}/sco.tsv": table("sco", ["x"])}, "lacks the language"),
         ({f"{UNSEEN}/aln.tsv": ALN}, f"belongs in {GENERAL}/"),
-        ({f"{SMALL}/ady.tsv": ADY}, f"counts in {UNSEEN}/"),
+        ({f"{SMALL}/ady.tsv": ADY}, f"would count in {UNSEEN}/"),
         ({"system.json": "{'team': 1}"}, "system.json, line 1"),
         ({"system.json": '{"small_model_mb": "big"}'}, "`small_model_mb`"),
         ({"system.json": '{"small_model_size_mb": 900}'}, "for small_model_mb?"),
@@ -258,7 +260,7 @@ def test_the_receipt_opens_with_what_is_not_entered(tmp_path):
         "Counted:",
         f"  {GENERAL}/aln.tsv counts as aln for Task 1: WER, seen; Task 2: best gain",
         f"  {SMALL}/bew (1).tsv counts as bew for Task 2: best gain; Task 3: small model's gain",
-        "  system.json: read as the declaration of the system",
+        "  system.json: the declaration of the system",
         "Left out:",
         "  train.py",
     ]

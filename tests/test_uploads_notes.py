@@ -82,20 +82,33 @@ def test_refusals_name_the_files(score_notes, files, words):
     score_notes(files).refused(*words)
 
 
+def test_the_kits_example_counts_alone_and_is_called_so(score_notes):
+    assert "Not entered: Any text of your own" in score_notes(KIT | {"example/system.json": "{}"}).ok().err
+
+
 def test_an_id_may_start_like_raw_output(score_notes):
     notes = {"raw-1": "dry cough", "b2": "chest pain"}
     assert score_notes({f"{name}.txt": note for name, note in notes.items()}, notes).scores["rouge2"] == 1
 
 
 def test_pack_takes_the_three_parts_and_nothing_else(tmp_path):
-    parts = {f"out/{FILE}": CLEAN, "out/raw_outputs.jsonl": OTHER, "trace/7.txt": "hm", "system.json": declaration()}
-    parts |= {"extract.py": "import rules", "Makefile": "all:\n"}
+    parts = {
+        f"out/{FILE}": CLEAN,
+        "out/raw_outputs.jsonl": OTHER,
+        "out/trace/7.txt": "hm",
+        "system.json": declaration(),
+    }
+    parts |= {"scripts/extract.py": "import rules", "Makefile": "all:\n"}
     private = {"train.py": "", "hf_token.txt": "hf_x", "raw_audio/7.wav": BINARY, "raw_data/7.soap.txt": "Cough"}
+    private |= {"out/raw_data/kaggle.json": "{}", "extraction/token.txt": "x", "old/raw_outputs.jsonl": OTHER_IDS}
+    private |= {"extracted_gold.csv": "", "kaldi/Makefile": "", "runs/1/raw/7.txt": "hm"}
     project = write(tmp_path / "project", parts | private | {"rules.yaml": "", "refs/references.jsonl": CLEAN})
     speechboard.score(LIGHT, project, reference=project / "refs", output=project / "raw-results", ner_model="none")
     options = {"reference": project / "refs", "output": project / "s.zip"}
     packed = speechboard.pack(LIGHT, project, **options)
     assert set(unzipped(project / "s.zip")) == set(packed.files) == set(parts)
+    assert not speechboard.check(LIGHT, project / "s.zip", reference=project / "refs", phase="test").warnings
+    assert "extract.py" in speechboard.check(LIGHT, NOTES, reference=project / "refs", phase="test").warnings[0]
     assert "hf_token.txt" in packed.receipt.left_out
     speechboard.pack(LIGHT, project, include="rules.yaml", **options)
     assert set(unzipped(project / "s.zip")) == {*parts, "rules.yaml"}

@@ -26,6 +26,7 @@ class Submission:
     warnings: tuple[str, ...] = ()
     is_topline: bool = False  # scored for comparison, and never ranked
     forfeits: Mapping[str, str] = field(default_factory=dict)  # why it doesn't enter a task, by task
+    is_kit_example: bool = False
     sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the files that were read, by part
     attachments: Mapping[str, str] = field(default_factory=dict)  # what each other file that belongs to it is
     receipt: Receipt = field(default_factory=Receipt)

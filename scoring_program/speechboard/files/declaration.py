@@ -14,7 +14,7 @@ from speechboard.problems import Findings, Problem, Refused, nearest, shorten, s
 DECLARATION = "system.json"
 # An editor that hides endings adds its own.
 DECLARATION_NAMES = (DECLARATION, f"{DECLARATION}.txt", f"{DECLARATION}.json")
-DECLARATION_ROLE = "read as the declaration of the system"
+DECLARATION_ROLE = "the declaration of the system"
 _MOST_VALUES = 5_000
 _IGNORED = f"Ignored in {DECLARATION}"
 

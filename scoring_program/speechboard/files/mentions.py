@@ -32,9 +32,11 @@ def is_wording(text: str) -> bool:
 
 
 def are_texts_for(texts: Iterable[str], items: int) -> bool:
-    """Tell whether at least half of so many items have a text, and the texts aren't all the same."""
-    worded = list(filter(is_wording, texts))
-    return 2 * len(worded) >= items and (len(set(worded)) > 1 or items == 1)
+    """Tell whether at least half of so many items have a text, and the texts aren't a few labels or error messages."""
+    wordings = [tuple(filter(_is_word, text.split())) for text in texts]
+    worded = [words for words in wordings if words]
+    different = len(set(worded))
+    return 2 * len(worded) >= items and 2 * different >= len(worded) and (different > 1 or items == 1)
 
 
 def without_boilerplate(words_by_key: Mapping[str, Sequence[str]]) -> dict[str, str]:

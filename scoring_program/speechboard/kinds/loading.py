@@ -16,6 +16,8 @@ from speechboard.kinds.uploads import visible_files
 from speechboard.metrics.causes import STRAY_OUTPUT
 from speechboard.problems import Findings, Problem, SetupError, organiser_input, some
 
+_ONLY_THE_EXAMPLE = "Any text of your own: all that counts is the starting kit's made-up example"
+
 
 def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
     """Read a reference folder, zip or file. Any fault in it is a `SetupError`."""
@@ -47,11 +49,14 @@ def _receipt(challenge: Challenge, archive: Archive, reference: Reference, submi
     parts = [part for part in challenge.parts if part.subset in reference.subsets]
     filled = submission.filled_parts
     sources = {part: submission.sources[part.name] for part in parts if part.name in filled}
-    listed = {name for names in sources.values() for name in names} | submission.attachments.keys()
+    with_text = {name for names in sources.values() for name in names}
+    roles = dict.fromkeys(sorted(submission.source_files - with_text), "blank") | dict(submission.attachments)
+    not_entered = not_entered_lines(challenge.tasks, parts, filled, submission.forfeits)
+    left_out = {member.name for member in visible_files(archive)} - with_text - roles.keys()
     return Receipt(
-        not_entered=not_entered_lines(challenge.tasks, parts, filled, submission.forfeits),
-        counted=counted_lines(challenge.tasks, sources, submission.attachments, submission.forfeits),
-        left_out=file_lines(member.name for member in visible_files(archive) if member.name not in listed),
+        not_entered=(_ONLY_THE_EXAMPLE, *not_entered) if submission.is_kit_example else not_entered,
+        counted=counted_lines(challenge.tasks, sources, roles, submission.forfeits),
+        left_out=file_lines(left_out),
     )
 
 

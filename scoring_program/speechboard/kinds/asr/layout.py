@@ -26,7 +26,7 @@ from .tables import Place
 _SCHEMA = FilePath(__file__).with_name("schemas") / "submission.schema.json"
 _PROPER_SUFFIXES = ("tsv", "csv")
 _CORPUS_TABLE = "ss-corpus-"
-_OR_LEAVE_OUT = "If it is not your entry, leave it out of the upload, or keep it outside the folder that you give"
+_OR_LEAVE_OUT = "Otherwise keep it out of the zip or folder that you give"
 
 
 class _Worth(IntEnum):
@@ -166,7 +166,7 @@ class _Layout:
         first, *others = [rival for rival in rivals if rival.has_proper_table] or rivals
         if any(other.texts() != first.texts() for other in others):
             cause = f"each could be the entry for {name}, and they differ"
-            fix = "give or zip only the folder that holds your entry, or copy the right one to the top"
+            fix = "give or zip only the folder that holds your entry"
             self._findings.add(Problem(some(rival.shown for rival in (first, *others)), cause, fix))
         return first
 
@@ -184,6 +184,9 @@ class _Layout:
                 self.chosen.setdefault(copy.name, copy)
         if has_own_texts:
             self._drop_kit_examples()
+        if len(homes) > 1:
+            places = [copy.shown for copy in self.chosen.values()]
+            self._findings.warn("The task folders that count lie apart, so check that none is an old run", *places)
 
     def _drop_kit_examples(self) -> None:
         for copy in self.chosen.values():
@@ -224,7 +227,7 @@ class _Layout:
             self._passed_over.append(f"{member.name} (belongs in {home}/)")
             self._findings.warn("Tables in the wrong task folder were not scored", self._passed_over[-1])
         elif not self._has_entry(code) and code in self._contents.languages_with_texts(member):
-            self._passed_over.append(f"{member.name} (counts in {home}/)")
+            self._passed_over.append(f"{member.name} (it would count in {home}/)")
             self._findings.warn("Accepted there, but not scored", self._passed_over[-1])
 
     def _is_empty(self, folder: str, code: str) -> bool:
@@ -238,9 +241,10 @@ class _Layout:
 
     def _place_for(self, folder: str, code: str) -> str:
         """Spell where a language's table belongs in this upload."""
-        if folder in self.chosen:
-            return f"{self.chosen[folder].shown}{code}.tsv"
-        parent = next((copy.parent for copy in self.chosen.values()), ())
+        own = {name: copy for name, copy in self.chosen.items() if copy.worth == _Worth.OWN}
+        if folder in own:
+            return f"{own[folder].shown}{code}.tsv"
+        parent = next((copy.parent for copy in own.values()), ())
         return "/".join([*parent, folder, f"{code}.tsv"])
 
     def lost_entries(self) -> Iterator[Problem]:
@@ -315,7 +319,7 @@ class _Layout:
             return self._binary_for(copy.name, member)
         if self._is_too_large(member) or not (cause := self._contents.why_no_table(member, code)):
             return None
-        fix = f"save your transcriptions as tab-separated UTF-8 in {copy.shown}{code}.tsv. {_OR_LEAVE_OUT}"
+        fix = f"if it holds your texts, save them as tab-separated UTF-8 in {copy.shown}{code}.tsv. {_OR_LEAVE_OUT}"
         return Problem(member.name, f"{code} has no table here, and {cause}", fix)
 
     def _binary_for(self, folder: str, member: Member) -> Problem | None:
@@ -325,7 +329,7 @@ class _Layout:
         if self._is_too_large(member) or member.is_text():
             return None
         cause = f"it is not a text table, and nothing else is entered for {folder}"
-        fix = f"unpack it, or save each language as tab-separated UTF-8 in {folder}/<code>.tsv. {_OR_LEAVE_OUT}"
+        fix = f"if it holds your entry, save each language as tab-separated UTF-8 in {folder}/. {_OR_LEAVE_OUT}"
         return Problem(member.name, cause, fix)
 
     def _is_too_large(self, member: Member) -> bool:

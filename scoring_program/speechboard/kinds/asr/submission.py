@@ -106,6 +106,7 @@ def read_submission(rules: Rules, tasks: Sequence[Task], archive: Archive, refer
         system=declaration.get("system", ""),
         warnings=findings.warnings(),
         forfeits=forfeits,
+        is_kit_example=any(table.is_kit_example for table in tables.values()),
         sources={part: (table.member.name,) for part, table in tables.items()},
         attachments={declared_in.name: DECLARATION_ROLE} if declared_in else {},
     )

@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import MEGABYTE, Limits, Member
+from speechboard.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, Limits, Member
 from speechboard.files.declaration import DECLARATION_NAMES
 from speechboard.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
 from speechboard.files.names import AUDIO_SUFFIXES
@@ -20,11 +20,11 @@ from .rules import NOTES
 
 _RAW_STARTS = ("raw", "trace")
 _SCRIPT_START = "extract"
-_SCRIPT_FOLDERS = ("extract", "extraction")
+_SCRIPT_SUFFIXES = (".py", ".sh")
 _MAKEFILE = "makefile"
 _CORPUS_SUFFIXES = (".soap.txt", ".transcript.txt")
-_RAW_ROLE = "handed in as the raw output, and not read"
-_SCRIPT_ROLE = "handed in as the extraction script, and not read"
+_RAW_ROLE = "handed in as the raw output"
+_SCRIPT_ROLE = "handed in as the extraction script"
 _HAS_ID = re.compile(r'"id"\s*+:\s*+["\d]')
 _HAS_SUMMARY = re.compile(rf'"{SUMMARY}"\s*+:')
 _MOST_RIVALS = 20  # so that thousands of files take no quadratic time
@@ -178,7 +178,7 @@ class NotesLayout:
         first, *others = unbeaten or sources
         if any(other.filled() != first.filled() for other in others):
             cause = "more than one file could hold the notes, and they differ"
-            fix = f"give only the folder or file that is your entry, or copy it to the top as {SUMMARIES}"
+            fix = "give or zip only the folder or file that is your entry"
             self._findings.add(Problem(some(source.name for source in (first, *others)), cause, fix))
         return first
 
@@ -199,20 +199,37 @@ class NotesLayout:
             elif chosen and member.parts[:-1] == chosen.folder and _is_unreadable(member, self._limits):
                 yield Problem(member.name, f"it is not text, and {chosen.name} doesn't have your notes", fix)
 
+    def _is_raw_output(self, member: Member) -> bool:
+        """Tell raw output by its name, and from raw data by the ids that it names. An archive can't be searched."""
+        if not self._is_raw(member.parts) or member.base_name.endswith(AUDIO_SUFFIXES):
+            return False
+        if member.base_name.endswith(ARCHIVE_SUFFIXES) or (
+            member.size > self._limits.file_mb * MEGABYTE and member.is_text()
+        ):
+            return member.base_name.startswith(_RAW_STARTS)
+        names = " ".join(part.partition(".")[0] for part in member.parts[self._wrappers :])
+        return member.is_text() and self._mentions.names_any(f"{names} {searchable_text(member, self._limits)}")
+
+    def _is_script(self, member: Member) -> bool:
+        is_named = any(part.casefold().startswith(_SCRIPT_START) for part in member.parts[self._wrappers :][-2:])
+        return is_named and member.base_name.endswith(_SCRIPT_SUFFIXES)
+
     def attachments(self, source: NotesSource) -> dict[str, str]:
-        """Find the raw output and the extraction script by their names, in the notes' folder or one above it."""
+        """Find the raw output and the extraction script, with its Makefile. Those nearest to the notes count."""
         notes = {member.name for member in source.members}
-        found = {}
-        for member in self._members:
-            if member.name in notes or self._is_never_read(member) or member.base_name.endswith(AUDIO_SUFFIXES):
-                continue
-            shared = wrapper_depth([member, source.members[0]])
-            name, is_file = member.parts[shared].casefold(), shared == len(member.parts) - 1
-            if name.startswith(_RAW_STARTS):
-                found[member.name] = _RAW_ROLE
-            elif name in _SCRIPT_FOLDERS or (is_file and (name.startswith(_SCRIPT_START) or name == _MAKEFILE)):
-                found[member.name] = _SCRIPT_ROLE
-        return found
+        others = [each for each in self._members if each.name not in notes and not self._is_never_read(each)]
+        raw = _nearest(list(filter(self._is_raw_output, others)), source)
+        scripts = _nearest(list(filter(self._is_script, others)), source)
+        folders = {script.parts[:depth] for script in scripts for depth in range(len(script.parts))}
+        scripts += [each for each in others if each.base_name == _MAKEFILE and each.parts[:-1] in folders]
+        return {each.name: _RAW_ROLE for each in raw} | {each.name: _SCRIPT_ROLE for each in scripts}
+
+
+def _nearest(members: Sequence[Member], source: NotesSource) -> list[Member]:
+    """Keep the files that share the most folders with the notes, so that other runs' stay out."""
+    shared = [wrapper_depth([member, source.members[0]]) for member in members]
+    most = max(shared, default=0)
+    return [member for member, depth in zip(members, shared, strict=True) if depth == most]
 
 
 def _is_beaten(source: NotesSource, rivals: Sequence[NotesSource]) -> bool:

@@ -11,10 +11,15 @@ from speechboard.problems import Findings, Problem, Refused, some
 
 from .declaration import broken_rules, read_system
 from .layout import NotesLayout
+from .records import EXAMPLE_NOTE
 from .rules import NO_MODEL, NOTES, Rules, has_words
 from .workload import excess_work
 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+_THREE_PARTS = (
+    "No raw output or no extraction script was found. If the terms ask for them, "
+    "call them raw_output.jsonl and extract.py, or add them with `pack --include`."
+)
 _DECOMPOSED = re.compile("[\u0300-\u036f]")
 
 
@@ -67,6 +72,9 @@ def read_submission(rules: Rules, archive: Archive, reference: Reference, admiss
         findings.add(problem)
     findings.refuse_if_any()
     _warn_about(notes, missing, findings)
+    handed_in = layout.attachments(source)
+    if admission.is_final and admission.as_entry and len(set(handed_in.values())) < 2:
+        findings.warn(_THREE_PARTS)
     if system.is_cascade:
         findings.warn("A cascade is an unranked topline: it is scored for comparison, and the platform refuses it.")
     return Submission(
@@ -76,6 +84,7 @@ def read_submission(rules: Rules, archive: Archive, reference: Reference, admiss
         system=system.description,
         warnings=findings.warnings(),
         is_topline=system.is_cascade,
+        is_kit_example=EXAMPLE_NOTE in notes.values() and set(notes.values()) <= {EXAMPLE_NOTE, ""},
         sources={NOTES: tuple(member.name for member in source.members)},
-        attachments=({declared_in.name: DECLARATION_ROLE} if declared_in else {}) | layout.attachments(source),
+        attachments=({declared_in.name: DECLARATION_ROLE} if declared_in else {}) | handed_in,
     )
