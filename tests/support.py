@@ -74,7 +74,7 @@ def cli(*arguments):
 
 @pytest.fixture(autouse=True)
 def set_clock(monkeypatch):
-    """Sets the time at which `rank` runs. In a module that imports it, the tests' editions have ended by default."""
+    """Sets the time at which `rank` runs. By default, every phase of the tests' editions has ended."""
 
     def set_clock(*moment):
         monkeypatch.setattr("speechboard.standings.finality.machine_time", lambda: datetime(*moment, tzinfo=UTC))

@@ -186,7 +186,7 @@ def test_a_results_tables(reference):
         [clip("aln", 1), 1, "ba ko ti mu"],
         [clip("aln", 2), 2, "sa la"],
     ]
-    assert "<table>" in result._repr_html_() and "task1_wer=1.0000" in repr(result)
+    assert "<table>" in result._repr_html_() and "task1_wer=(not attempted)" in repr(result)
     assert result.intervals == {key: tuple(bounds) for key, bounds in result.report.as_json()["intervals"].items()}
 
 

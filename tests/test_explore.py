@@ -167,7 +167,7 @@ def test_unofficial_scores_say_so_in_every_row(tmp_path):
 def test_a_task_that_was_not_entered_says_so(tmp_path):
     systems, reference = asr_files(tmp_path)
     rows = speechboard.explore("asr", systems, reference=reference, output=tmp_path / "out").score_grid().rows
-    assert next(row for row in rows if row[0].startswith("Task 3"))[1] == "-1.0000 (not attempted)"
+    assert next(row for row in rows if row[0].startswith("Task 3"))[1] == "not attempted"
     assert "attempted" not in rows[0][1]
 
 

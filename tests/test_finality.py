@@ -8,9 +8,7 @@ import pytest
 import speechboard
 from closing_case import Closing
 from speechboard.files.output import RECORD
-from support import NO_NER, cli, files_in, read_json, set_clock, zipped  # noqa: F401
-
-# ruff: noqa: F811
+from support import NO_NER, cli, files_in, read_json, zipped
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from speechboard.files.output import RECORD, Output, UnrecordedOutput, own_results, zip_output
+from speechboard.files.output import RECORD, Output, UnrecordedOutput, recorded_results, zip_output
 from speechboard.problems import Refused, SetupError
 from support import write
 
@@ -71,7 +71,8 @@ def test_results_may_lie_in_an_input_folder(tmp_path):
     Output(tmp_path / "out", []).write({"a": b"1"})
     Output(tmp_path / "out", [tmp_path]).write({"a": b"2"})
     Output(tmp_path, [], are_results=False).write({"upload.zip": b"1"})
-    assert own_results(tmp_path) == {tmp_path / "out/a"}
+    assert list(recorded_results((tmp_path / "out" / RECORD).read_bytes())) == ["a"]
+    assert not recorded_results((tmp_path / RECORD).read_bytes())
 
 
 def test_a_refusal_clears_only_own_scores_and_another_error_nothing(tmp_path):

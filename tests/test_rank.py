@@ -27,7 +27,6 @@ from support import (
     files_in,
     jsonl,
     read_json,
-    set_clock,  # noqa: F401
     table,
     write,
     zipped,

@@ -20,7 +20,7 @@ from speechboard.standings.stored import open_standings
 from speechboard.standings.table import build_table
 from speechboard.standings.teams import Team
 from support import GENERAL, LIGHT, SMALL, UNSEEN, baselines, cli, files_in, read_json, table, write
-from test_rank import download, entry, notes, packed, rank, set_clock, transcribed  # noqa: F401
+from test_rank import download, entry, notes, packed, rank, transcribed  # noqa: F401
 
 # ruff: noqa: F811
 

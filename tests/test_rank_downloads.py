@@ -3,7 +3,7 @@
 import pytest
 
 from support import files_in, zipped
-from test_rank import download, entry, packed, rank, set_clock  # noqa: F401
+from test_rank import download, entry, packed, rank  # noqa: F401
 
 # ruff: noqa: F811
 

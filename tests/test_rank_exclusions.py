@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from support import cli, files_in
-from test_rank import download, entry, notes, rank, set_clock  # noqa: F401
+from test_rank import download, entry, notes, rank  # noqa: F401
 
 # ruff: noqa: F811
 

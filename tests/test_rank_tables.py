@@ -13,7 +13,7 @@ import speechboard
 from speechboard.kinds.catalogue import open_challenge
 from speechboard.standings.team_files import page_names
 from support import GENERAL, SMALL, UNSEEN, baselines, cli, files_in, table, write
-from test_rank import download, entry, notes, packed, rank, set_clock, transcribed  # noqa: F401
+from test_rank import download, entry, notes, packed, rank, transcribed
 
 __all__ = ["rank"]
 

@@ -206,6 +206,19 @@ def test_a_failure_against_another_limit_stops_the_run(store, tmp_path):
         verify(challenge, tmp_path / "alpha", model=tmp_path / "heavy", output=tmp_path / "v")
 
 
+@pytest.mark.parametrize("task", ["task1", "task3"])
+def test_rank_awaits_a_model_check_under_a_new_limit(store, tmp_path, task):
+    store("passed")
+    found = standing(tmp_path, edited(tmp_path, limited(task, 1)))
+    assert (found[task], found["task2"]) == ("provisional", "confirmed")
+
+
+def test_rank_stops_for_a_failure_against_another_limit(store, tmp_path):
+    store("too-large")
+    with pytest.raises(SetupError, match="limit of 500,000,000"):
+        standing(tmp_path, edited(tmp_path, limited("task3", 600)))
+
+
 def verify_again(folder, *flags):
     paths = ("--rerun", folder / "part", "--reference", folder / "ref", "--output", folder / "v")
     return cli("verify", "asr", folder / "alpha", *paths, "--task", "task1", *flags)

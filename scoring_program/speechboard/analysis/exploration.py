@@ -148,11 +148,11 @@ class Exploration:
         return (*dict.fromkeys(warnings), *self.explorer.warnings)
 
     def _shown_score(self, system: ExploredSystem, column: Column) -> str:
-        """A task that wasn't entered has a stand-in for a score, so the reason stands beside it."""
+        """A task that wasn't entered has only a stand-in for a score, so the reason takes its place."""
         shown = number(system.result.scores[column.key], column.decimals)
         for task in self.challenge.tasks:
             if task.column == column and (reason := system.result.evaluation.outcomes[task.key].unranked_because):
-                return f"{shown} ({reason})"
+                return reason
         return shown
 
     def score_grid(self) -> Grid:

@@ -45,7 +45,9 @@ def _score(program: Path, given: Path, output: Path) -> None:
         placeholders = {column.key: no_score(column.higher_is_better) for column in challenge.columns}
         files[SCORES] = json_bytes(placeholders | report.scores)
     results.write(files)
-    for line in (report.notice, report.signature, *(f"{key}: {value:.6f}" for key, value in report.scores.items())):
+    scores = {key: f"{value:.6f}" for key, value in report.scores.items()}
+    scores |= {figure.column.key: figure.remark for figure in report.figures if not figure.is_entered}
+    for line in (report.notice, report.signature, *(f"{key}: {shown}" for key, shown in scores.items())):
         if line:
             print(printable(line))
     print(submission.receipt)

@@ -105,7 +105,11 @@ class Result:
         }
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{key}={value:.4f}" for key, value in self.scores.items())
+        shown = {key: f"{value:.4f}" for key, value in self.scores.items()}
+        for task in self._evaluator.scored_tasks:
+            if reason := self.evaluation.outcomes[task.key].unranked_because:
+                shown[task.column.key] = f"({reason})"
+        scores = ", ".join(f"{key}={text}" for key, text in shown.items())
         return f"Result({scores})"
 
     def _repr_html_(self) -> str:

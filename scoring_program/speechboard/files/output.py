@@ -101,23 +101,6 @@ def share_a_file(first: Path, second: Path) -> bool:
     return any(_identity(path) in identities for path in _files_under(second))
 
 
-def own_results(root: Path) -> set[Path]:
-    """Return the unchanged results that commands wrote to a folder or its subfolders, as `root / name`.
-
-    A reader passes over these: reports, standings, and zips from `pack` or `bundle`. Files written with
-    `are_results=False` are not among them. Only use this at home, since an upload's record is the team's word.
-    """
-    results = set()
-    for folder, subfolders, files in os.walk(root):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        if RECORD not in files:
-            continue
-        for name, entry in _read_record(Path(folder)).items():
-            if entry.is_result and _is_unchanged(Path(folder, name), entry):
-                results.add(Path(folder, name))
-    return results
-
-
 class Output:
     """A folder that a command writes to. Names are relative to it, with `/` between their parts.
 
@@ -127,7 +110,7 @@ class Output:
     inside one of them: everything there is an input, except speechboard's own results.
 
     Set `are_results=False` for files that later commands read as their input, such as fetched uploads, references
-    and examples. They are then left out of `own_results`, and count as inputs when they lie in an input folder.
+    and examples. They are then left out of `recorded_results`, and count as inputs when they lie in an input folder.
 
     A run that stops with status 2 must change nothing, so a command clears nothing at its start:
 
@@ -204,10 +187,6 @@ class Output:
         except Refused:
             self.clear(names)
             raise
-
-    def protect_inputs(self, names: Iterable[str]) -> None:
-        """Do as `check` does, which replaces this."""
-        self.check(names)
 
     def _is_own(self, name: str, record: Mapping[str, _Entry]) -> bool:
         return _is_unchanged(self.folder / name, record.get(name))

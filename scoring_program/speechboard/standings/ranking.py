@@ -124,8 +124,7 @@ def rank(
         if results:
             results.write({})  # so that earlier standings aren't taken for this run's
         raise Refused(*problems)
-    ranking_keys = [ranking.key for ranking in challenge.rankings]
-    entries = apply_verdicts(entries, known_verdicts, ranking_keys, evaluator.signature, findings)
+    entries = apply_verdicts(entries, known_verdicts, challenge, evaluator.signature, findings)
 
     decisions = with_exclusions(decisions, entries)
     without_entry, flags = teams_without_entry(downloads.uploads, decisions, roster)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from speechboard.evaluation.report import signature_settings
+from speechboard.kinds.challenge import Challenge
+from speechboard.kinds.model_rules import model_limits
 from speechboard.problems import Findings, Problem, SetupError
 from speechboard.standings.fates import Concern, Flag
 from speechboard.standings.selection import Entry
@@ -58,9 +60,10 @@ def _check_settings(verdict: Verdict, signature: str) -> None:
 
 
 def apply_verdicts(
-    entries: Sequence[Entry], verdicts: Sequence[Verdict], rankings: list[str], signature: str, findings: Findings
+    entries: Sequence[Entry], verdicts: Sequence[Verdict], challenge: Challenge, signature: str, findings: Findings
 ) -> list[Entry]:
     """Return the entries with their disqualifications, lost tasks and confirmed tasks."""
+    rankings = [ranking.key for ranking in challenge.rankings]
     by_entry: dict[int, Verdict] = {}
     for verdict in verdicts:
         matching = _entries_of(verdict, entries)
@@ -71,8 +74,9 @@ def apply_verdicts(
             continue
         verdict.check_applies(rankings)
         _check_settings(verdict, signature)
+        current = verdict.under(model_limits(challenge))
         for index in matching:
-            by_entry[index] = by_entry.get(index, verdict).joined_with(verdict)
+            by_entry[index] = by_entry.get(index, current).joined_with(current)
     judged = list(entries)
     for index, verdict in by_entry.items():
         judged[index] = _with_verdict(entries[index], verdict, rankings)
