@@ -3,6 +3,7 @@
 import base64
 import copy
 import json
+import math
 import re
 import traceback
 import zipfile
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from urllib.parse import urlencode
 
-from codabench_state import ACCOUNTS, TASK_PARTS, Task, password_of, read_time, timestamp, token_of
+from codabench_state import ACCOUNTS, TASK_PARTS, Task, cookie_of, password_of, read_time, timestamp, token_of
 
 _ROUTES = []
 
@@ -49,6 +50,8 @@ def route(method, path, is_public=False):
 
 
 def answer(site, request):
+    if site.scores_are_fixed and request.path.startswith("/api/submission_scores/"):
+        return error_page(404)
     if "authorization" in request.headers and not request.account:
         return Reply.of({"detail": "Invalid token."}, 403)
     for method, pattern, is_public, function in _ROUTES:
@@ -150,6 +153,9 @@ def _completed(site, request, key):
 
 @route("GET", "/datasets/download/<key>/", is_public=True)
 def _download(site, request, key):
+    # This is no API view, so a token counts for nothing.
+    if site.downloads_need_cookie and request.headers.get("cookie") not in map(cookie_of, ACCOUNTS):
+        return error_page(404)
     return Reply(302, b"", {"Location": _link(site, _found(site.datasets, key, "Data").path)})
 
 
@@ -539,12 +545,21 @@ def _choose_row(site, request, number):
     return {}
 
 
-@route("PATCH", "submission_scores/<id>/")
-def _write_score(site, request, number):
+def _score_with_upload(site, number):
     scores = {}
     for upload in site.uploads.values():
         scores |= {score["id"]: (upload, score) for score in upload.scores}
-    upload, score = _found(scores, number, "SubmissionScore")
+    return _found(scores, number, "SubmissionScore")
+
+
+@route("GET", "submission_scores/<id>/")
+def _read_score(site, request, number):
+    return _score_with_upload(site, number)[1]
+
+
+@route("PATCH", "submission_scores/<id>/")
+def _write_score(site, request, number):
+    upload, score = _score_with_upload(site, number)
     if not upload.phase.competition.is_organiser(request.account):
         raise StopError(500)
     value = Decimal(str(request.json["score"]))
@@ -605,4 +620,20 @@ def _phase_board(site, request, number):
         owner = site.display_names.get(upload.owner, upload.owner)
         rows.append(_shown_row(site, upload) | {"owner": owner, "scores": scores})
     tasks = [{"name": task.name, "id": task.id, "columns": board["columns"]}]
-    return {"title": board["title"], "id": number, "submissions": rows, "tasks": tasks, "primary_index": 0}
+    shown = {"title": board["title"], "id": number, "submissions": rows, "tasks": tasks, "primary_index": 0}
+    return shown | _board_page(site, request, rows) if site.board_is_paged else shown
+
+
+def _board_page(site, request, rows):
+    asked, page = request.query.get("page_size", "50"), int(request.query.get("page", 1))
+    size = {"100": 100, "500": 500, "all": 1000}.get(asked, 50)
+    last = max(1, math.ceil(len(rows) / size))
+    if not 1 <= page <= last:
+        raise StopError(404, "Invalid page.")
+
+    def link(number):
+        query = urlencode(request.query | {"page": number})
+        return f"{site.url}{request.path}?{query}" if 1 <= number <= last else None
+
+    shown = {"submissions": rows[(page - 1) * size : page * size], "count": len(rows), "page_size": asked}
+    return shown | {"next": link(page + 1), "previous": link(page - 1), "allowed_page_sizes": [50, 100, 500, "all"]}

@@ -18,6 +18,11 @@ on as usual. With `after`, the request takes effect first.
 `site.paged = True` gives the later releases, which were read and not run: uploads come `site.page_size` to a page,
 and a closed phase or a spent quota gives 400. The `any_site` fixture runs a test in both forms.
 
+Three more changes of later releases each have a switch, and `site.use_newer_ways()` sets them all, with `paged`:
+`downloads_need_cookie` (a download by key is 404 without `cookie_of(account)`), `board_is_paged` (50 rows a page,
+unless `page_size` says 100, 500 or all) and `scores_are_fixed` (no `submission_scores` route).
+`site.submit_crowd(address, "Test", zip_paths)` enters one zip for each of up to 120 accounts, those of CROWD.
+
 An upload moves on by one state each time it is polled, and is Finished one poll before it has scores. Reading a list
 or a board ends every run. `site.worker_is_paused = True` stops both. The accounts are in ACCOUNTS, each with the
 password `<name>-local-pw`. `site.display_names` and `site.organizations` are by account.
@@ -35,9 +40,10 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 
 from codabench_api import Reply, answer, error_page
-from codabench_state import ACCOUNTS, State, password_of, token_of
+from codabench_state import ACCOUNTS, CROWD, State, password_of, token_of
 
 DROP = "drop the connection"
+_ACCOUNT_BY_HEADER = {f"Token {token_of(name)}": name for name in ACCOUNTS}
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,7 @@ class Request:
 
     @property
     def account(self):
-        accounts = {f"Token {token_of(name)}": name for name in ACCOUNTS}
-        return accounts.get(self.headers.get("authorization"))
+        return _ACCOUNT_BY_HEADER.get(self.headers.get("authorization"))
 
 
 @dataclass
@@ -211,3 +216,8 @@ class StandIn(State):
         entered = self.add_upload(phase, account, data, organization)
         self.end_runs()
         return entered
+
+    def submit_crowd(self, address, phase, uploads):
+        """Enter each zip for the next account of CROWD, whose organisation is "Lab of <account>"."""
+        pairs = zip(CROWD[: len(uploads)], uploads, strict=True)
+        return [self.submit(address, phase, account, upload, f"Lab of {account}") for account, upload in pairs]

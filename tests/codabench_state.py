@@ -1,10 +1,12 @@
 """What the stand-in site stores, and its worker."""
 
+import atexit
 import hashlib
 import io
 import itertools
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 import uuid
@@ -14,6 +16,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,13 +25,18 @@ import yaml
 import speechboard
 from speechboard.codabench import worker
 
-ACCOUNTS = ("organiser", "collaborator", "alpha", "beta", "gamma", "alpha2")  # ids count from 1
+CROWD = tuple(f"team{number:03}" for number in range(1, 121))
+ACCOUNTS = ("organiser", "collaborator", "alpha", "beta", "gamma", "alpha2", *CROWD)  # ids count from 1
 TASK_PARTS = ("input_data", "ingestion_program", "reference_data", "scoring_program")
 _PACKAGE = Path(speechboard.__file__).parent
 
 
 def token_of(account):
     return hashlib.sha1(account.encode()).hexdigest()
+
+
+def cookie_of(account):
+    return f"sessionid={token_of(account)[::-1]}"
 
 
 def password_of(account):
@@ -151,11 +159,23 @@ def _is_this_code(program):
     return script.is_file() and script.read_bytes() == (_PACKAGE.parent / "score.py").read_bytes()
 
 
-def _run_program(app):
-    if _is_this_code(app / "program"):
+@lru_cache(maxsize=4)
+def _unpacked(program):
+    """A program's folder, and whether it is the package under test. Unpacking is most of a run, so it is done once."""
+    folder = TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    if zipfile.is_zipfile(io.BytesIO(program)):
+        zipfile.ZipFile(io.BytesIO(program)).extractall(folder.name)
+    return Path(folder.name), _is_this_code(Path(folder.name))
+
+
+def _run_program(app, program):
+    folder, is_this_code = _unpacked(program)
+    if is_this_code:
         with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
-            status = worker.run(app / "program", app / "input", app / "output")
+            status = worker.run(folder, app / "input", app / "output")
         return status, out.getvalue(), err.getvalue()
+    shutil.copytree(folder, app / "program")
     command = shlex.split(yaml.safe_load((app / "program/metadata.yaml").read_bytes())["command"])
     arguments = [argument.replace("/app/", f"{app}/") for argument in command[1:]]
     done = subprocess.run([sys.executable, *arguments], cwd=app / "program", capture_output=True, text=True)
@@ -165,7 +185,7 @@ def _run_program(app):
 def _score(upload):
     """Run the task's scoring program, keep its logs and outputs, and tell whether it succeeded."""
     parts = upload.phase.tasks[0].parts
-    zips = {"program": parts["scoring_program"], "input/ref": parts["reference_data"], "input/res": upload.data}
+    zips = {"input/ref": parts["reference_data"], "input/res": upload.data}
     with TemporaryDirectory() as name:
         app = Path(name)
         for folder in ("output", *zips):
@@ -175,7 +195,7 @@ def _score(upload):
                 zipfile.ZipFile(io.BytesIO(dataset.content)).extractall(app / folder)
         if not (app / "input/res/metadata").exists():
             (app / "input/res/metadata").write_text("exitCode: null\n")
-        status, out, err = _run_program(app)
+        status, out, err = _run_program(app, parts["scoring_program"].content)
         upload.outputs = {path.name: path.read_bytes() for path in (app / "output").iterdir()}
     upload.logs = {"prediction_stdout": "", "prediction_stderr": "", "scoring_stdout": out, "scoring_stderr": err}
     return status == 0
@@ -198,12 +218,16 @@ class State:
     def __init__(self):
         self.now = datetime.now(UTC)
         self.paged, self.page_size, self.worker_is_paused = False, 2, False
+        self.downloads_need_cookie, self.board_is_paged, self.scores_are_fixed = False, False, False
         self.competitions, self.tasks, self.uploads, self.creations = {}, {}, {}, {}  # by id
         self.datasets, self.storage = {}, {}  # by key, and by path
         self.display_names, self.organizations = {}, {}
         # Each kind of id has its own range, so that a test notices one that is taken for another.
         starts = itertools.count(100, 100)
         self._ids = defaultdict(lambda: itertools.count(next(starts) + 1), competition=itertools.count(1))
+
+    def use_newer_ways(self):
+        self.paged = self.downloads_need_cookie = self.board_is_paged = self.scores_are_fixed = True
 
     def new_id(self, kind):
         return next(self._ids[kind])
