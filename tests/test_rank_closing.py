@@ -175,6 +175,13 @@ def test_an_organisers_upload_counts_only_if_the_teams_file_names_it(rank, editi
     assert list(rank(uploads, teams="teams: [{name: Hosts, accounts: [chair]}]").prizes()) == ["Hosts"]
 
 
+def test_a_misspelt_organiser_stops_the_run_until_the_account_is_called_a_team(rank, edition):
+    edition.write_text(edition.read_text() + "organisers: [chiar]\n")
+    uploads = TWO | {download(3, "chair"): entry(0)}
+    rank(uploads).run.fails(2, "did you mean chair")
+    assert list(rank(uploads, teams="teams: [{name: chair}]").prizes()) == ["chair"]
+
+
 def test_an_organisers_trial_need_not_be_downloaded(rank, edition):
     times = export((1, "alpha", "10:00:00", "Finished"), (3, "chair", "11:00:00", "Finished"))
     rank(TWO | {"all.csv": times}).run.fails(2, "3 (chair)")

@@ -228,12 +228,26 @@ def test_a_run_that_stops_changes_nothing(rerun, tmp_path):
     assert files_in(output) == before
 
 
-def test_when_nothing_counts_the_earlier_standings_go(rerun, tmp_path):
+def test_when_nothing_counts_the_earlier_standings_stay(rerun, tmp_path):
     output = write(tmp_path / "out", {"notes.txt": "mine"})
     rerun(output).ok()
+    before = files_in(output)
     write(tmp_path / "all", {"a.zip": b"PK\3\4", "b.zip": b"PK\3\4"})
     rerun(output).refused("no upload counts")
-    assert files_in(output) == {"notes.txt": b"mine"}
+    assert files_in(output) == before
+
+
+def test_a_winner_other_than_the_last_runs_is_pointed_out(rerun, tmp_path):
+    teams = write(tmp_path, {"teams.yaml": "excluded: {a: no paper}"}) / "teams.yaml"
+    assert "Winners differ" not in rerun(tmp_path / "out", "--teams", teams).ok().err
+    assert "task1 went to b" in rerun(tmp_path / "out").ok().err
+    assert "Winners differ" not in rerun(tmp_path / "out").ok().err
+
+
+def test_the_papers_table_says_why_the_first_has_no_prize(rerun, tmp_path):
+    teams = write(tmp_path, {"teams.yaml": "no_prize: {a: sanctions}"}) / "teams.yaml"
+    rerun(tmp_path / "out", "--teams", teams).ok()
+    assert "sanctions" in (tmp_path / "out/standings.tex").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(("upload", "output"), [("all/teams", "all"), ("all/c", "all/c")])

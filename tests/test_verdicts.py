@@ -187,6 +187,13 @@ def test_a_failure_in_a_task_that_is_gone_stops_rank_and_verify(store, tmp_path,
     assert files_in(tmp_path / "v") == before
 
 
+@pytest.mark.parametrize(("megabytes", "fate"), [(500, "out"), (100, "out"), (900, "provisional")])
+def test_a_model_that_was_too_large_loses_a_task_that_is_added_later(case, tmp_path, megabytes, fate):
+    case.run(model="heavy")
+    added = {"extra": {"folders": [SMALL], "model_mb": megabytes, "prize": "USD 1"}}
+    assert standing(tmp_path, edited(tmp_path, lambda tasks: tasks | added))["extra"] == fate
+
+
 def limited(task, megabytes):
     return lambda tasks: tasks | {task: tasks[task] | {"model_mb": megabytes}}
 

@@ -1,5 +1,6 @@
 """The output folder of `rank`, which may lie among the uploads."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,8 +8,11 @@ from speechboard.evaluation.texts import Reference
 from speechboard.files.output import Output
 from speechboard.kinds.challenge import Challenge, Files
 from speechboard.kinds.loading import load_submission
-from speechboard.problems import Problem, Refused, SetupError
+from speechboard.problems import Problem, Refused, SetupError, some
 from speechboard.standings.result_names import TABLE_NAMES, TEAMS_FOLDER
+from speechboard.standings.table import Table
+
+_STANDINGS = "standings.json"
 
 
 class Destination:
@@ -19,13 +23,13 @@ class Destination:
         self.own_paths = [folder, folder / TEAMS_FOLDER]  # they are not searched for uploads
         self._submissions = submissions.resolve()
         self._output = Output(folder, [submissions, *other_inputs], force)
-        self._output.check(TABLE_NAMES)
         if any(path.resolve() == (folder / TEAMS_FOLDER).resolve() for path in (submissions, *other_inputs)):
             cause = "it is an input, and the teams' pages would be written there"
             raise SetupError(Problem(str(folder / TEAMS_FOLDER), cause, "choose another --output"))
 
-    def check_is_no_upload(self, challenge: Challenge, reference: Reference) -> None:
-        """Stop if a folder that gets results is a team's upload, which would be changed and left out."""
+    def check(self, challenge: Challenge, reference: Reference) -> None:
+        """Stop if a file is in the way, or if a folder that gets results is a team's upload."""
+        self._output.check(TABLE_NAMES)
         for path in self.own_paths:
             if not path.is_dir() or self._submissions not in path.resolve().parents:
                 continue
@@ -35,6 +39,19 @@ class Destination:
                 continue
             cause = "it is an upload, and results would be written there"
             raise SetupError(Problem(str(path), cause, "choose another --output"))
+
+    def changed_winners(self, tables: Sequence[Table]) -> list[str]:
+        """Name each task whose prize the earlier standings in this folder gave to another team."""
+        if _STANDINGS not in self._output.own_files():
+            return []
+        earlier = json.loads((self.folder / _STANDINGS).read_bytes())["rankings"]
+        changes = []
+        for table in tables:
+            rows = earlier.get(table.ranking.key, {}).get("rows", [])
+            before = {row["team"] for row in rows if row["prize"]}
+            if before and before != {row.team for row in table.rows if row.prize}:
+                changes.append(f"{table.ranking.key} went to {some(sorted(before))}")
+        return changes
 
     def write(self, files: Files) -> None:
         """Write all the files or none, and remove what is left of an earlier run."""

@@ -78,9 +78,9 @@ def _latex(standings: Standings) -> str:
     tables = []
     for table in standings.rankings:
         grid = ranking_grid(table, _PAPER_COLUMNS)
-        unranked = [row for row in table.rows if row.note and not row.rank]
-        unranked.sort(key=lambda row: row.role is not Role.ENTRY)
-        reasons = [f"{row.team}: {row.note}." for row in unranked]
+        noted = [row for row in table.rows if row.note]
+        noted.sort(key=lambda row: row.role is not Role.ENTRY)
+        reasons = [f"{row.team}: {row.note}." for row in noted]
         tables.append(latex_table(grid, " ".join([f"{grid.title}.", *reasons, standings.notice]).strip()))
     for grid in _other_scores(standings):
         tables.append(latex_table(grid, " ".join([f"{grid.title}.", *grid.footnotes, standings.notice]).strip()))

@@ -96,14 +96,14 @@ def rank(
     known_verdicts = read_verdicts(verdicts) if verdicts else []
     texts = load_reference(challenge, reference)
     if results:
-        results.check_is_no_upload(challenge, texts)
+        results.check(challenge, texts)
     records, fetched = read_exports(downloads.exports), downloads.fetched
     if fetched:
         records = {**records, **fetched_records(fetched)}
     rules = ranked_phase(challenge, texts, phase, phase_of_uploads(challenge, downloads, records, phase_id))
     accounts = {upload.account for upload in downloads.uploads} | {record.owner for record in records.values()}
     on_site = fetched.organisers if fetched else ()
-    organisers = organisers_accounts(challenge.settings.organisers, on_site, accounts, roster)
+    organisers = organisers_accounts(challenge.settings.organisers, on_site, accounts, roster, findings)
     cutoff = Cutoff(rules.start, rules.end, phase_id, last_id, records, organisers)
     if fetched:
         check_deadline(fetched, cutoff)
@@ -121,8 +121,6 @@ def rank(
         problems = []
         for each in decisions:
             problems.append(Problem(each.file, f"no upload counts, not even this one: {each.reason or each.fate}", fix))
-        if results:
-            results.write({})  # so that earlier standings aren't taken for this run's
         raise Refused(*problems)
     entries = apply_verdicts(entries, known_verdicts, challenge, evaluator.signature, findings)
 
@@ -140,6 +138,10 @@ def rank(
     is_deciding = rules == deciding and not interim
     tables, remarks = _tables(challenge, texts, baseline, entries, without_entry, is_deciding)
     flags += moved_prizes(tables)
+    if results and (changes := results.changed_winners(tables)):
+        findings.warn(
+            "Winners differ from the standings that this run replaces; check --teams and --verdicts", *changes
+        )
     standings = Standings(
         title=challenge.settings.title,
         signature=evaluator.signature,

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from speechboard.challenge.tasks import Task
 from speechboard.evaluation.report import signature_settings
 from speechboard.kinds.challenge import Challenge
 from speechboard.kinds.model_rules import model_limits
 from speechboard.problems import Findings, Problem, SetupError
 from speechboard.standings.fates import Concern, Flag
 from speechboard.standings.selection import Entry
-from speechboard.winners.verdict import Verdict
+from speechboard.winners.verdict import MODEL, Verdict, check_name
 
 # The rest of a signature may fairly differ: a rerun can be of a sample or one task, and a reference can be corrected.
 _SCORING_SETTINGS = {"ner": "entity model", "normalise": "cleaning"}
@@ -31,12 +32,23 @@ def _open_questions(verdict: Verdict) -> list[str]:
     return questions
 
 
-def _with_verdict(entry: Entry, verdict: Verdict, rankings: Sequence[str]) -> Entry:
+def _why_lost(verdict: Verdict, task: Task, rankings: Sequence[Task]) -> str:
+    """Say why a team loses a task. A model that was too large for the same folders loses one that was added later."""
+    if verdict.loses(task.key) or not task.model_mb or check_name(MODEL, task.key) in verdict.checks:
+        return verdict.loses(task.key)
+    for other in rankings:
+        has_same_model = set(task.folders) == set(other.folders)
+        if has_same_model and task.model_mb <= (other.model_mb or 0) and verdict.loses(other.key):
+            return verdict.loses(other.key)
+    return ""
+
+
+def _with_verdict(entry: Entry, verdict: Verdict, rankings: Sequence[Task]) -> Entry:
     entry = replace(entry, notes=(*entry.notes, *_open_questions(verdict), *verdict.reversals()))
     if verdict.disqualified_because:
         return replace(entry, unranked_because=f"disqualified: {verdict.disqualified_because}")
-    lost = {task: verdict.loses(task) for task in rankings if verdict.loses(task)}
-    confirmed = frozenset(task for task in rankings if verdict.confirms(task))
+    lost = {task.key: reason for task in rankings if (reason := _why_lost(verdict, task, rankings))}
+    confirmed = frozenset(task.key for task in rankings if verdict.confirms(task.key))
     return replace(entry, loses={**entry.loses, **lost}, confirmed=confirmed)
 
 
@@ -79,7 +91,7 @@ def apply_verdicts(
             by_entry[index] = by_entry.get(index, current).joined_with(current)
     judged = list(entries)
     for index, verdict in by_entry.items():
-        judged[index] = _with_verdict(entries[index], verdict, rankings)
+        judged[index] = _with_verdict(entries[index], verdict, challenge.rankings)
     return judged
 
 

@@ -180,7 +180,11 @@ def _with_exclusions(document: Document, roster: Roster, uploads: Sequence[Uploa
 
 
 def organisers_accounts(
-    in_challenge_file: Sequence[str], on_site: Sequence[str], accounts: Collection[str], roster: Roster
+    in_challenge_file: Sequence[str],
+    on_site: Sequence[str],
+    accounts: Collection[str],
+    roster: Roster,
+    findings: Findings,
 ) -> set[str]:
     """Return the organisers' accounts, without those that the teams file names. `accounts` are all that uploaded."""
     organisers = set(on_site)
@@ -190,6 +194,15 @@ def organisers_accounts(
             cause = f"`organisers` names {typed}, which may be any of {some(meant)}"
             raise SetupError(Problem("The challenge file", cause, "spell it as the download does"))
         organisers.update(meant)
+    unclaimed = sorted(set(accounts) - organisers - set(roster.by_account))
+    for typed in in_challenge_file:
+        is_known = _meant_by(typed, {*accounts, *on_site})
+        if not is_known and (guess := nearest(typed, unclaimed, cutoff=0.75)):
+            cause = f"`organisers` names {typed}, which has no upload, and an organiser's upload must not win"
+            fix = f"did you mean {guess}? If that is a team, list it in the teams file"
+            raise SetupError(Problem("The challenge file", cause, fix))
+    if competing := sorted(organisers & set(roster.by_account)):
+        findings.warn("Organisers' accounts compete, because the teams file names them", *competing)
     return organisers - set(roster.by_account)
 
 
