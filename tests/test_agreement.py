@@ -26,7 +26,7 @@ UPLOADS = {
     "plain": ([(ALN, GOOD)], SCORE),
     "a folder called metadata": ([(ALN, GOOD), ("metadata/notes.txt", "hello"), ("metadata_", "x")], SCORE),
     "results inside it": ([(f"metadata/{ALN}", GOOD)], SCORE),
-    "a declaration inside it": ([(ALN, GOOD), ("metadata/system.json", "{")], None),
+    "a declaration inside it": ([(ALN, GOOD), ("metadata/system.json", "{")], SCORE),
     "a file called metadata": ([(ALN, GOOD), ("metadata", "description: ours")], SCORE),
     "a stray metadata.yaml": ([(ALN, GOOD), ("metadata.yaml", "description: ours")], SCORE),
     "appended twice": ([(ALN, WORSE), (f"./{ALN}", GOOD)], SCORE),

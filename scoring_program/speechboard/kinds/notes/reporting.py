@@ -9,8 +9,6 @@ from speechboard.evaluation.reporting import Diagnostics, Reporter, Row
 
 from .breakdown import Spread, SpreadBreakdown
 from .counting import NoteScore, NotesCounter
-from .diagnosis import diagnose
-from .harness import harness_files
 from .rules import NOTES
 
 
@@ -34,6 +32,10 @@ class NotesReporter(Reporter):
         return SpreadBreakdown(part.items, not self._counter.notice, spread)
 
     def diagnostics(self, evaluation: Evaluation, report: Report) -> Diagnostics:
+        # Only a team has these.
+        from .diagnosis import diagnose
+        from .harness import harness_files
+
         scores, notes = _note_scores(evaluation), evaluation.submission.parts[NOTES]
         found = diagnose(scores, [notes.get(score.id, "") for score in scores])
         files = harness_files(evaluation, report, self._counter.model)
