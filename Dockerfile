@@ -1,4 +1,4 @@
-# The workers' image: libraries and the entity model only. The code and the references travel in the bundle.
+# An optional image for the workers: libraries and the entity model only. The code and the references are in the bundle.
 # Codabench runs it as root, mounts over /app and gives its own command, so there is no USER or ENTRYPOINT.
 ARG BASE=python:3.11-slim-bookworm
 

@@ -13,7 +13,7 @@ PHASE ?= dev
 EXAMPLE := out/rehearsal/example/$(PHASE)/submission
 SUBMISSION ?= $(EXAMPLE)
 
-.PHONY: demo test lint bench image bundle rehearse examples
+.PHONY: demo test lint bench image bundle rehearse examples wheels
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
@@ -27,7 +27,11 @@ $(VENV)/.dev: $(VENV)/.base
 demo: $(VENV)/.base
 	$(BIN)/speechboard demo --output out/demo
 
-test: $(VENV)/.dev
+# The tests download nothing, so the libraries that bundles carry are fetched first.
+wheels: $(VENV)/.base
+	SPEECHBOARD_CACHE=.cache $(BIN)/python scripts/wheels.py fetch
+
+test: $(VENV)/.dev wheels
 	$(BIN)/python -m pytest --numprocesses 2
 
 lint: $(VENV)/.dev
@@ -40,8 +44,9 @@ bench: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ONLY) $(if $(MODEL),--model '$(MODEL)')
 
+# Workers are x86-64, whatever this machine is.
 image:
-	$(ENGINE) build --target $(TARGET) --tag '$(IMAGE)' $(BUILD_FLAGS) .
+	$(ENGINE) build --platform linux/amd64 --target $(TARGET) --tag '$(IMAGE)' $(BUILD_FLAGS) .
 
 bundle: $(VENV)/.base
 	$(BIN)/speechboard bundle '$(CHALLENGE)' $(if $(filter-out file,$(origin IMAGE)),--image '$(IMAGE)') $(FLAGS) --output '$(BUNDLE)'

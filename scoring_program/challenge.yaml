@@ -2,7 +2,6 @@ format: 2
 kind: asr
 title: Common Voice Spontaneous Speech ASR (demo)
 description: Transcribe spontaneous speech in under-served languages, some of them without training data.
-image: speechboard-asr:0.2.0
 phases:
   dev:
     name: Development
@@ -201,3 +200,4 @@ languages:
   ush:
     name: Ushojo
     group: unseen
+image: speechboard-asr:0.2.0

@@ -5,6 +5,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+export SPEECHBOARD_CACHE=$work/cache
 
 # A copy in which references lie about, as they will in an organiser's checkout.
 git clone --quiet "$root" source

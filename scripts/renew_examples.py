@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 import yaml
 
+from speechboard import __version__
 from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.codabench.bundle.building import DEMO_NOTICE, build_bundle
 from speechboard.codabench.bundle.competition import COMPETITION
@@ -17,6 +18,8 @@ from speechboard.kinds.catalogue import challenge_path, open_challenge
 from speechboard.kinds.challenge import Challenge
 
 ROOT = Path(__file__).parent.parent
+# No wheel is committed, so the repository as a bundle needs the image that `make image` builds.
+IMAGE = f"speechboard-asr:{__version__}"
 KIT = "starting_kit/demo"
 # Not reference_data/dev and /test: git must go on ignoring those, since real references may be put there.
 REFERENCES = {"dev": "reference_data/example-asr", "test": "reference_data/example-asr-sealed"}
@@ -38,7 +41,7 @@ def generated_files() -> dict[str, bytes]:
     """Return each generated file by its path in the repository."""
     with TemporaryDirectory() as folder:
         settings = yaml.safe_load(challenge_path("asr").read_bytes())
-        Path(folder, CHALLENGE_FILE).write_bytes(yaml_bytes(settings | {"phases": OPEN_PHASES}))
+        Path(folder, CHALLENGE_FILE).write_bytes(yaml_bytes(settings | {"image": IMAGE, "phases": OPEN_PHASES}))
         challenge = open_challenge(folder)
     bundle = build_bundle(challenge, {}, False, Options(), NOTICE).files
     competition = bundle[COMPETITION].decode()

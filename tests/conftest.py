@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from codabench_site import StandIn
 from judge_server import JudgeServer
 from support import LIGHT, NO_NER, SMALL_EDITION, baselines, cli, jsonl, set_clock, table, write, zipped  # noqa: F401
+from wheel_cache import no_wheels, real_wheels  # noqa: F401
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)

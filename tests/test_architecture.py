@@ -52,5 +52,5 @@ def test_help_loads_nothing_heavy():
 
 def test_the_kit_has_what_the_package_needs():
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    only_for_organisers = {"markdown-it-py>=3", "gguf>=0.17", "safetensors>=0.6"}
+    only_for_organisers = {"markdown-it-py>=3", "gguf>=0.17", "pip>=23", "safetensors>=0.6"}
     assert {*(ROOT / "starting_kit/requirements.txt").read_text().split(), *only_for_organisers} == set(needed)

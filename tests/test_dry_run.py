@@ -12,7 +12,7 @@ LOCAL = ("--engine", "local")
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     path = tmp_path_factory.mktemp("bundle") / "asr.zip"
-    cli("bundle", "asr", "--output", path).ok()
+    cli("bundle", "asr", "--image", "example/asr:1", "--output", path).ok()
     return path
 
 
@@ -60,7 +60,7 @@ def test_a_bad_zip_fails_with_its_reason(bundle, tmp_path):
 
 
 def test_a_notes_test_phase_refuses_a_partial_file_and_a_cascade(examples, tmp_path):
-    cli("bundle", LIGHT, "--output", tmp_path / "b.zip").ok()
+    cli("bundle", LIGHT, "--image", "example/notes:1", "--output", tmp_path / "b.zip").ok()
     whole = files_in(examples[LIGHT] / "test/submission")
     partial = {"summaries.jsonl": whole["summaries.jsonl"].partition(b"\n")[2]}
     for files, cause in (
@@ -118,7 +118,7 @@ for argument in sys.argv:
 """
 
 
-def test_docker_is_the_default_and_gets_a_workers_mounts(bundle, upload, tmp_path, monkeypatch):
+def test_docker_is_the_default_for_an_image_and_gets_a_workers_mounts(bundle, upload, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     cli("dry-run", bundle, zipped(tmp_path / "u.zip", upload)).fails(2, "docker", "--engine local")
     (write(tmp_path, {"docker": f"#!{sys.executable}\n{RECORDING_ENGINE}"}) / "docker").chmod(0o755)
@@ -127,4 +127,4 @@ def test_docker_is_the_default_and_gets_a_workers_mounts(bundle, upload, tmp_pat
     for call, own in ((ingestion, {"/app/ingested_program"}), (scoring, {"/app/input", "/app/shared"})):
         mounts = {argument.split(":")[1] for argument in call if argument.startswith("--volume")}
         assert mounts == {"/app/program", "/app/output", "/app/data"} | own
-        assert {"--network=none", "--cap-drop=DAC_OVERRIDE", "speechboard-asr:0.2.0"} <= set(call)
+        assert {"--network=none", "--cap-drop=DAC_OVERRIDE", "--platform=linux/amd64", "example/asr:1"} <= set(call)

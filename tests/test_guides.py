@@ -30,7 +30,7 @@ def run_blocks(guide, folder):
     run_commands(guide.read_text(encoding="utf-8"), folder)
 
 
-def test_the_readme(tmp_path):
+def test_the_readme(real_wheels, tmp_path):
     run_blocks(ROOT / "README.md", tmp_path)
     assert read_json(tmp_path / "results/scores.json")["coverage"] == 1
 
@@ -45,7 +45,7 @@ def test_the_organisers_guide(examples, tmp_path, site, monkeypatch):
     run_commands(preparing, tmp_path)
 
     challenge = tmp_path / "edition/challenge.yaml"
-    challenge.write_text(challenge.read_text("utf-8").replace("image: ", "image: example/"), "utf-8")
+    challenge.write_text(challenge.read_text("utf-8").replace("# image: your-account/", "image: example/"), "utf-8")
     site.now = datetime(2025, 10, 1, tzinfo=UTC)
     monkeypatch.setenv("SITE", site.url)
     run_commands(launching, tmp_path)

@@ -7,6 +7,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from speechboard.codabench.bundle.wheels import read_pins
 from speechboard.kinds.notes.ner_model import INSTALL_COMMAND
 from support import ROOT
 
@@ -15,7 +16,7 @@ NOTES_EXTRA = PROJECT["optional-dependencies"]["notes"]
 # A worker never runs the command line or builds a bundle. The notes image has these too, for its build's check.
 NOT_ON_A_WORKER = {"markdown-it-py", "rich", "typer"}
 # Only `verify`, the site's client, a private report, the cache and the API's tables need these.
-IN_NO_IMAGE = {"gguf", "httpx", "safetensors", "jiwer", "pandas", "platformdirs"}
+IN_NO_IMAGE = {"gguf", "httpx", "pip", "safetensors", "jiwer", "pandas", "platformdirs"}
 
 
 def pins(target):
@@ -39,6 +40,14 @@ def test_an_image_pins_what_the_package_needs_within_its_ranges(target, extra, o
             assert pinned[name] in requirement.specifier, requirement
         else:
             assert name in optional or name in IN_NO_IMAGE
+
+
+def test_a_bundle_carries_the_versions_of_the_image():
+    def carried(*groups):
+        return {canonicalize_name(pin.name): pin.version for pin in read_pins(groups)}
+
+    assert carried("common") == pins("asr")
+    assert carried("common", "notes", "entities").items() <= pins("notes").items()
 
 
 def test_the_kit_installs_the_notes_extra():

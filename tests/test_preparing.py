@@ -161,8 +161,8 @@ def test_a_truncated_download_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["asr", LIGHT])
 def test_init_gives_the_built_in_challenge_and_overwrites_no_edit(tmp_path, name):
     cli("init", name, tmp_path / "own").ok()
-    cli("bundle", name, "--output", tmp_path / "a.zip").ok()
-    cli("bundle", tmp_path / "own/challenge.yaml", "--output", tmp_path / "b.zip").ok()
+    cli("bundle", name, "--image", "example/any:1", "--output", tmp_path / "a.zip").ok()
+    cli("bundle", tmp_path / "own/challenge.yaml", "--image", "example/any:1", "--output", tmp_path / "b.zip").ok()
     assert unzipped(tmp_path / "a.zip") == unzipped(tmp_path / "b.zip")
     write(tmp_path / "own", {"pages/terms.md": "Our terms"})
     cli("init", name, tmp_path / "own").fails(2, "terms.md: it has changed")

@@ -96,7 +96,9 @@ def test_an_image_that_a_worker_can_pull(image):
 
 
 def test_wrong_input_is_named_before_any_request(site, build, fresh):
-    cli("publish", build(image=None), "--url", site.url, "--yes").refused("names no account", "--image")
+    cli("publish", build(image="speechboard-asr:0.2.0"), "--url", site.url, "--yes").refused(
+        "names no account", "--image"
+    )
     cli("publish", zipped(fresh(".zip"), {"a.txt": "a"}), "--url", site.url).fails(2, "not a bundle")
     cli("publish", write(fresh(), {}), "--url", site.url).fails(2, "it is a folder")
     cli("publish", fresh(".zip"), "--url", site.url).fails(2, "no such file")

@@ -62,6 +62,8 @@ with open(sys.argv[0] + ".log", "a") as log:
 broken = os.environ.get("BROKEN", "")
 if broken == sys.argv[1]:
     sys.exit("the engine's own complaint")
+if sys.argv[1] == "info":
+    print(os.environ.get("SECURITY_OPTIONS", "[]"))
 if sys.argv[1] == "image":
     print("ab" * 32)
 if "run.sh" in sys.argv:
@@ -517,7 +519,7 @@ def test_the_container_is_shut_in(case, engine, name, gpus):
     write(Path("system"), {"large.bin": b"0" * 1_000_000})
     flags = ("--image", "team:1", "--gpus", "0,1", "--memory-gb", 3, "--task", "task1", "--exclude", "large.bin")
     assert "--memory-gb" in case.run(*flags, engine=name).fails(1).out
-    assert [call[0] for call in engine()] == ["image", "run", "run"]
+    assert [call[0] for call in engine()] == ["info"] * (name is None) + ["image", "run", "run"]
     call, digest = engine()[-1], f"sha256:{'ab' * 32}"
     assert {"--network=none", "--cap-drop=ALL", "--read-only", "--pull=never", "--memory=3g", *gpus} <= set(call)
     assert {"--pids-limit=4096", "--env=SPEECHBOARD_TASK=task1", digest} <= set(call)
@@ -526,6 +528,15 @@ def test_the_container_is_shut_in(case, engine, name, gpus):
         *(("system", "ro"), ("audio", "ro"), ("output", "rw"))
     ]
     assert case.stored["rerun task1"]["details"]["reproduce"]["image_digest"] == digest
+
+
+@pytest.mark.parametrize(("option", "user"), [("name=rootless", "0:0"), ("name=cgroupns", "1234:56")])
+def test_the_script_runs_as_the_owner_of_its_files(case, engine, monkeypatch, option, user):
+    monkeypatch.setenv("SECURITY_OPTIONS", json.dumps(["name=seccomp,profile=builtin", option]))
+    monkeypatch.setattr(os, "getuid", lambda: 1234)
+    monkeypatch.setattr(os, "getgid", lambda: 56)
+    case.run("--image", "team:1", engine="docker").fails(1)
+    assert f"--user={user}" in engine()[-1]
 
 
 @pytest.mark.parametrize("broken", ["image", "run"])
@@ -549,7 +560,7 @@ def test_the_container_is_removed_when_the_run_is_stopped(case, engine, monkeypa
         [sys.executable, "-m", "speechboard", *map(str, arguments)],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as process:
-        while interruption and process.poll() is None and len(engine()) < 3:
+        while interruption and process.poll() is None and len(engine()) < 4:
             time.sleep(0.05)
         if interruption:
             process.send_signal(interruption)

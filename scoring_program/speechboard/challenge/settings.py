@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from speechboard.challenge.image import DEFAULT_IMAGE, is_official_python
 from speechboard.challenge.phases import Phase, read_phases
 from speechboard.files.archive import Limits
 from speechboard.files.documents import Document
@@ -46,6 +47,11 @@ class Settings:
         """The challenge file, and the pages and logo that it names."""
         named = [*self.pages.values(), self.terms, self.logo]
         return [Path(self.document.file), *(self.folder / name for name in named if name)]
+
+    @property
+    def carries_libraries(self) -> bool:
+        """Whether a bundle brings what the scoring program imports, because the image is a bare Python."""
+        return is_official_python(self.image)
 
     def _may_decide(self) -> list[Phase]:
         if key := self.document.value.get("deciding_phase"):
@@ -96,7 +102,7 @@ def read_settings(document: Document, folder: Path, written_format: int) -> Sett
         title=" ".join(values["title"].split()),
         description=values.get("description", ""),
         contact_email=values.get("contact_email", ""),
-        image=values["image"],
+        image=values.get("image", DEFAULT_IMAGE),
         auto_approve=values.get("auto_approve", False),
         organisers=tuple(values.get("organisers", ())),
         phases=phases,

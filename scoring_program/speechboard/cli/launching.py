@@ -83,13 +83,16 @@ def dry_run(
     built: Annotated[Path, Argument(metavar="BUNDLE", help="The zip that `bundle` wrote.")],
     submission: SubmissionPath,
     phase: Annotated[str | None, Option(metavar="NAME", help="A phase's key; by default the bundle's first.")] = None,
-    engine: Annotated[EngineName, Option(help="What runs the two programs.")] = EngineName.docker,
+    engine: Annotated[
+        EngineName | None,
+        Option(help="What runs the programs: by default local, or docker for an image of your own."),
+    ] = None,
     output: OptionalOutput = None,
     force: Force = False,
     image: Image = None,
 ) -> None:
     """Run a built bundle on a submission, as a worker would."""
     speechboard.dry_run(
-        built, submission, phase=phase, engine=engine.value, output=output, force=force, image=image, show=_show_step
+        built, submission, phase=phase, engine=engine, output=output, force=force, image=image, show=_show_step
     )
     terminal.say("The rehearsal passed.")

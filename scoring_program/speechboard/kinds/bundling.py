@@ -54,6 +54,14 @@ class Bundler(ABC, Generic[KindOfChallenge]):
         """Return more files for each starting kit, given the live references by split."""
         return {}
 
+    def wheel_groups(self, has_live_phase: bool) -> list[str]:
+        """Name the files requirements/wheels-GROUP.txt that hold what a worker imports, for a bare Python."""
+        return ["common"]
+
+    def worker_files(self, has_live_phase: bool) -> Files:
+        """Return what else a bare Python needs beside the scoring program, such as a model."""
+        return {}
+
     def schemas(self) -> dict[str, Schema]:
         """Return the JSON Schemas for a starting kit, by file name. A kind narrows them to the edition."""
         folder = self.challenge.folder

@@ -77,6 +77,11 @@ def _gpu_options(program: str, gpus: str | None) -> list[str]:
     return ["--gpus=all" if gpus == "all" else f'--gpus="device={gpus}"']
 
 
+def _is_rootless(program: str) -> bool:
+    answer = run_process([program, "info", "--format={{json .SecurityOptions}}"], _PROBE_SECONDS)
+    return '"name=rootless"' in answer.stdout
+
+
 def _user_options(program: str, seconds: int) -> list[str]:
     """Make the script's files the organiser's own, whichever user the image names."""
     if program == "podman":
@@ -84,6 +89,8 @@ def _user_options(program: str, seconds: int) -> list[str]:
         return ["--user=0:0", "--http-proxy=false", f"--timeout={seconds + 60}"]
     if sys.platform == "win32":
         return []
+    if _is_rootless(program):
+        return ["--user=0:0"]  # its root is the user who runs it, and any other id is a stranger to their files
     return [f"--user={os.getuid()}:{os.getgid()}"]
 
 

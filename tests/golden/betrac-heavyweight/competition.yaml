@@ -3,7 +3,7 @@ version: 2
 title: BeTraC, heavyweight track (demo, not official)
 description: Write a clinical SOAP note from the audio of a doctor's visit, with no transcript in between.
 image: logo.png
-docker_image: speechboard-notes:VERSION
+docker_image: python:3.11-slim
 enable_detailed_results: true
 terms: pages/terms.md
 pages:

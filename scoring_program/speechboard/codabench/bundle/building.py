@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from speechboard.challenge.image import DEFAULT_IMAGE, suits_the_wheels
 from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.codabench.bundle.competition import COMPETITION, competition_file, kit_folder, reference_folder
 from speechboard.codabench.bundle.kit import kit_files
@@ -11,17 +13,18 @@ from speechboard.codabench.bundle.leaks import find_leaks
 from speechboard.codabench.bundle.shipping import scoring_code, shipped
 from speechboard.codabench.bundle.site import build_site, placeholders
 from speechboard.codabench.bundle.stages import Stage, open_stages
+from speechboard.codabench.bundle.wheels import WHEELS, carried_wheels
 from speechboard.evaluation.counts import Options
 from speechboard.files.archive import under, zip_bytes
 from speechboard.files.documents import yaml_bytes
 from speechboard.files.output import zip_output
-from speechboard.kinds.bundling import open_bundler
+from speechboard.kinds.bundling import Bundler, open_bundler
 from speechboard.kinds.catalogue import ChallengeName, open_challenge
 from speechboard.kinds.challenge import Challenge, Files
 from speechboard.pages.grid import Grid
 from speechboard.pages.notebook import html_fragment
 from speechboard.paths import PathName
-from speechboard.problems import Findings, SetupError
+from speechboard.problems import Findings, Problem, SetupError
 from speechboard.progress import Progress, silent
 
 DEMO_NOTICE = "This is a demo, with made-up data."
@@ -55,11 +58,31 @@ def _summary(challenge: Challenge, title: str, stages: Sequence[Stage]) -> Grid:
     return Grid(title, ("Phase", f"{challenge.item_noun.capitalize()}s", "Reference"), rows, numeric=(1,))
 
 
+def _check_image(challenge: Challenge, findings: Findings) -> None:
+    image = challenge.settings.image
+    if not challenge.settings.carries_libraries:
+        if "/" not in image:
+            advice = "Push it and give --image its name, or remove `image` from the challenge file."
+            findings.warn(f"Workers can't pull the image {image}: it names no account. {advice}")
+    elif not suits_the_wheels(image):
+        cause = "it has no libraries, and those that a bundle carries are for Python 3.11 on Debian"
+        raise SetupError(Problem(image, cause, f"name no image, or one such as {DEFAULT_IMAGE}"))
+
+
+def _libraries(bundler: Bundler[Any], stages: Sequence[Stage], progress: Progress) -> Files:
+    """Return what the scoring program needs on a bare Python."""
+    has_live_phase = any(not stage.sealed for stage in stages)
+    files = bundler.worker_files(has_live_phase)  # first, so that a missing model shows before a download
+    wheels = carried_wheels(bundler.wheel_groups(has_live_phase), progress)
+    return files | under(WHEELS, wheels)
+
+
 def build_bundle(
     challenge: Challenge, sources: Mapping[str, Path], unseal: bool, options: Options, demo_notice: str = DEMO_NOTICE
 ) -> Bundle:
     """Build a competition's files. With no sources it is a demo, on the made-up examples."""
     bundler, findings = open_bundler(challenge), Findings()
+    _check_image(challenge, findings)
     stages = open_stages(bundler, sources, unseal, findings)
     title, notice = _title_and_notice(challenge, "" if sources else demo_notice)
     values = placeholders(bundler, title, notice, stages)
@@ -80,9 +103,8 @@ def build_bundle(
     for stage in stages:
         if leaks := list(find_leaks(files, stage.secrets, live_folders)):
             raise SetupError(*leaks)
-    image = challenge.settings.image
-    if "/" not in image:
-        findings.warn(f"Workers can't pull the image {image}: it names no account. Push it, and give --image its name.")
+    if challenge.settings.carries_libraries:  # after the search for leaks, since no reference goes into these
+        files |= under("scoring_program", _libraries(bundler, stages, options.progress))
     if challenge.notice:
         findings.warn(challenge.notice)
     return Bundle(files, _summary(challenge, title, stages), findings.warnings())

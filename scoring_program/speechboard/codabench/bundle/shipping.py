@@ -25,7 +25,7 @@ _KIT_CODE = (
     *("api/submitting.py", "cli/asking.py", "cli/submitting.py", "codabench/__init__.py"),
     *(f"codabench/client/{name}.py" for name in _TEAMS_SHARE_OF_THE_CLIENT),
 )
-_ORGANISERS_SHARE_OF_A_KIND = ("bundling.py", "format1.py", "suspects.py", "verifying.py", "kit")
+_ORGANISERS_SHARE_OF_A_KIND = ("bundling.py", "format1.py", "suspects.py", "verifying.py", "worker_files.py", "kit")
 _USED_AT_HOME_ONLY = ("exploring.py", "preparing.py", "repairs.py")
 
 

@@ -14,7 +14,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from speechboard.challenge.manifest import read_manifest
-from speechboard.codabench.rehearsal.engines import DATA, OUTPUT, PROGRAM, UPLOAD, Engine, Log, Mounts, open_engine
+from speechboard.codabench.bundle.wheels import WHEELS
+from speechboard.codabench.rehearsal.engines import (
+    DATA,
+    OUTPUT,
+    PROGRAM,
+    UPLOAD,
+    Engine,
+    LocalEngine,
+    Log,
+    Mounts,
+    bare_python,
+    open_engine,
+)
 from speechboard.codabench.rehearsal.unpacking import PhasePlan, program_command, read_plan, unpack
 from speechboard.evaluation.result import PUBLIC_PAGE, SCORES
 from speechboard.files.archive import WORKER_FILE, open_own
@@ -27,6 +39,10 @@ from speechboard.problems import Problem, Refused, SetupError, shorten, some
 
 _LARGEST_SCORE = 1e10
 _RESULTS = (SCORES, PUBLIC_PAGE)
+_WHEELS_NOT_TESTED = (
+    "this Python's. The bundle's own are not tested, since they need Python 3.11 on x86-64 Linux. "
+    "--engine docker tests them, and so does a trial upload"
+)
 
 Show = Callable[[str, str], None]  # a heading, and the text under it
 
@@ -130,13 +146,31 @@ class Rehearsal:
         return html_fragment([Grid("Leaderboard row", ("Column", "Value"), rows, numeric=(1,))])
 
 
-def _rehearse(bundle: Path, submission: Path, phase: str | None, engine: str, image: str | None, show: Show) -> Files:
+def _choose_engine(plan: PhasePlan, name: str | None, image: str | None) -> tuple[Engine, str]:
+    """Return the engine, and whose libraries the scoring program gets in it."""
+    wheels = plan.scoring_program / WHEELS
+    if not wheels.is_dir():
+        engine = open_engine(name or "docker", image or plan.image)
+        return engine, "this Python's" if name == "local" else "the image's"
+    name = name or ("docker" if image else "local")
+    if name != "local":
+        return open_engine(name, image or plan.image), "the bundle's own"
+    if python := bare_python():
+        return LocalEngine(python), "the bundle's own, on a Python 3.11 with no packages"
+    shutil.rmtree(wheels)  # from the rehearsal's copy
+    return LocalEngine(), _WHEELS_NOT_TESTED
+
+
+def _rehearse(
+    bundle: Path, submission: Path, phase: str | None, engine: str | None, image: str | None, show: Show
+) -> Files:
     with TemporaryDirectory(prefix="speechboard-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         plan = read_plan(bundle, phase, folder)
-        worker = _Worker(plan, open_engine(engine, image or plan.image), folder, show)
-        setting = f"Phase: {plan.name}\nEngine: {worker.engine.description}\nTime limit: {plan.seconds} s a step"
-        show(plan.title, setting)
+        chosen, libraries = _choose_engine(plan, engine, image)
+        worker = _Worker(plan, chosen, folder, show)
+        setting = [f"Phase: {plan.name}", f"Engine: {chosen.description}", f"Libraries: {libraries}"]
+        show(plan.title, "\n".join([*setting, f"Time limit: {plan.seconds} s a step"]))
         output = worker.score(worker.ingest(unpack(submission, folder / "upload")))
         files = {member.name: member.read() for member in open_own(output, follow_links=False).members}
     show("Leaderboard row [public]", files[SCORES].decode())
@@ -151,7 +185,7 @@ def dry_run(
     submission: PathName,
     *,
     phase: str | None = None,
-    engine: str = "docker",
+    engine: str | None = None,
     output: PathName | None = None,
     force: bool = False,
     image: str | None = None,
@@ -159,6 +193,7 @@ def dry_run(
 ) -> Rehearsal:
     """Run a built bundle on a submission as a worker would, through "docker", "podman" or "local" processes.
 
+    The default is "local" for a bundle that carries its libraries, and "docker" for one that needs an image.
     `show` is called with each step's heading and log as it ends. `output` gets the scoring program's files.
     `force` replaces files in the way that speechboard didn't write.
     """

@@ -24,6 +24,9 @@ _DROPPED_CAPABILITIES = (
 )
 _ENGINE_FAILED = (125, 126, 127)  # the engine, the runtime or the image: never the program
 _WITHOUT_NETWORK = ("unshare", "--map-root-user", "--net")
+_WORKERS_PLATFORM = "--platform=linux/amd64"
+_WORKERS_PYTHON = "cpython-311-x86_64-linux-gnu"
+_WITHOUT_PACKAGES = ("-E", "-s", "-S", "-u", "-X", "utf8")  # no PYTHONPATH, and no site-packages of any kind
 _KEPT_BYTES = 1_000_000  # of the end of each stream, which may be endless
 _WATCH_SECONDS = 1
 
@@ -141,22 +144,32 @@ def check_engine_name(name: str) -> None:
         raise SetupError(Problem("engine", f"there is none called {name}", "use docker, podman or local"))
 
 
+def bare_python() -> Sequence[str]:
+    """Return the command for a Python like the workers' that sees no packages, or nothing if this machine has none."""
+    question = "import sysconfig; print(sysconfig.get_config_var('SOABI'))"
+    for program in (sys.executable, shutil.which("python3.11")):
+        if program and run_process([program, *_WITHOUT_PACKAGES, "-c", question], 10).stdout.strip() == _WORKERS_PYTHON:
+            return (program, *_WITHOUT_PACKAGES)
+    return ()
+
+
 class LocalEngine:
     """Runs steps as plain processes, without network where the machine allows it."""
 
-    def __init__(self) -> None:
+    def __init__(self, python: Sequence[str] = (sys.executable,)) -> None:
+        self._python = python
         self._prefix = offline_prefix()
         network = "without network" if self._prefix else "with network, which this machine can't switch off"
         self.description = f"local processes, {network}; the image is not tested"
 
     def run(self, command: Sequence[str], mounts: Mounts, seconds: int) -> Log:
-        """Run a command in this Python, with the container's paths replaced by the real folders."""
+        """Run a command, with the container's paths replaced by the real folders."""
 
         def local(argument: str) -> str:
             return re.sub(r"/app/\w+", lambda path: str(mounts.get(path[0], path[0])), argument)
 
-        program = sys.executable if command[0] in ("python", "python3") else local(command[0])
-        return run_process([*self._prefix, program, *map(local, command[1:])], seconds, mounts[PROGRAM])
+        program = self._python if command[0] in ("python", "python3") else [local(command[0])]
+        return run_process([*self._prefix, *program, *map(local, command[1:])], seconds, mounts[PROGRAM])
 
 
 class ContainerEngine:
@@ -169,19 +182,19 @@ class ContainerEngine:
         self.description = f"{program}, image {image}, without network"
         # Like the worker's pull, this is outside the time limit.
         if run_process([program, "image", "inspect", "--", image], None).status != 0:
-            pulled = run_process([program, "pull", "--", image], None)
+            pulled = run_process([program, "pull", _WORKERS_PLATFORM, "--", image], None)
             if pulled.status != 0:
                 raise self._failure(pulled)
 
     def _failure(self, log: Log) -> SetupError:
         cause = f"it can't run the image {self._image} ({shorten(' '.join(log.stderr.split()), 300)})"
-        fix = "start the engine and build the image (`make image`), or use --engine local"
+        fix = "start the engine, build the image if it is your own (`make image`), or use --engine local"
         return SetupError(Problem(self._program, cause, fix))
 
     def run(self, command: Sequence[str], mounts: Mounts, seconds: int) -> Log:
         """Run a command in a new container, which is removed afterwards."""
         security = "no-new-privileges" if self._program == "docker" else "label=disable"
-        options = [f"--workdir={PROGRAM}"]
+        options = [_WORKERS_PLATFORM, f"--workdir={PROGRAM}"]
         options += [f"--security-opt={security}", *(f"--cap-drop={each}" for each in _DROPPED_CAPABILITIES.split())]
         for inside, outside in mounts.items():
             # Without its capabilities, root gets only what anyone gets. The private folder above shields these.

@@ -1,5 +1,6 @@
 """A track's share of a bundle."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from .entities import EntityFinder
 from .ner_model import INSTALL_COMMAND, find_model, is_installed
 from .reference import ENTITY_CACHE, reference_files
 from .rules import NO_MODEL, NOTES, OFFICIAL_MODEL
+from .worker_files import as_carried, model_package, package_name, rouge_tokenizer
 
 _TOOLS_ALLOWED = "Tools, agents, retrieval and several models are allowed."
 _TOOLS_FORBIDDEN = "One model is called once for each file, with no tools, agents or retrieval."
@@ -42,7 +44,9 @@ class NotesBundler(Bundler[NotesChallenge]):
         """With the references' entities if the model is at hand, which halves a worker's time."""
         files, model = reference_files(reference), self.challenge.rules.ner_model
         if reference.has_text and model != NO_MODEL and is_installed(model):
-            files[ENTITY_CACHE] = EntityFinder(find_model(model), options).to_carry(reference.subsets[NOTES].values())
+            found = find_model(model)
+            with as_carried(found) if self.challenge.settings.carries_libraries else nullcontext(found) as on_worker:
+                files[ENTITY_CACHE] = EntityFinder(on_worker, options).to_carry(reference.subsets[NOTES].values())
         return files
 
     def submission_files(self, reference: Reference, filled: bool) -> Files:
@@ -50,7 +54,7 @@ class NotesBundler(Bundler[NotesChallenge]):
 
     def check_for_launch(self, reference: Reference, is_live: bool, findings: Findings) -> None:
         model = self.challenge.rules.ner_model
-        if model == NO_MODEL:
+        if model == NO_MODEL or self.challenge.settings.carries_libraries:
             return
         if Path(model).is_dir() or not model.isidentifier():
             find_model(model)
@@ -58,6 +62,20 @@ class NotesBundler(Bundler[NotesChallenge]):
         elif is_live and not is_installed(model):
             how = f" To spare the workers that time: {INSTALL_COMMAND}" if model == OFFICIAL_MODEL else ""
             findings.warn(f"{model} is not installed here, so each run will find the references' entities anew.{how}")
+
+    def _runs_model(self, has_live_phase: bool) -> bool:
+        """A sealed phase only checks an upload, which takes no model."""
+        return has_live_phase and self.challenge.rules.ner_model != NO_MODEL
+
+    def wheel_groups(self, has_live_phase: bool) -> list[str]:
+        groups = [*super().wheel_groups(has_live_phase), "notes"]
+        return [*groups, "entities"] if self._runs_model(has_live_phase) else groups
+
+    def worker_files(self, has_live_phase: bool) -> Files:
+        files = rouge_tokenizer()
+        if self._runs_model(has_live_phase):
+            files |= model_package(find_model(self.challenge.rules.ner_model))
+        return files
 
     def _published(self) -> str:
         tasks, rows = self.challenge.tasks, []
@@ -97,7 +115,14 @@ class NotesBundler(Bundler[NotesChallenge]):
         return schemas
 
     def public_settings(self) -> dict[str, Any]:
+        """A carried model goes by its own name. An image must hold a model where the organiser's machine does."""
         model = self.challenge.rules.ner_model
+        if (
+            self.challenge.settings.carries_libraries
+            and model not in (NO_MODEL, OFFICIAL_MODEL)
+            and is_installed(model)
+        ):
+            return super().public_settings() | {"ner_model": package_name(find_model(model))}
         is_path = model not in (NO_MODEL, OFFICIAL_MODEL) and Path(model).expanduser().is_dir()
         return super().public_settings() | {"ner_model": str(Path(model).expanduser().resolve()) if is_path else model}
 
