@@ -15,7 +15,7 @@ class Closing:
         self.full = zipped(folder / "full.zip", files)
         general = {name: data for name, data in files.items() if name.startswith("multilingual-general/")}
         self.general = zipped(folder / "general.zip", general)
-        cli("bundle", "asr", "--output", folder / "bundle.zip").ok()
+        cli("bundle", "asr", "--image", "example/speechboard:1", "--output", folder / "bundle.zip").ok()
         self.address = site.create(folder / "bundle.zip")
         self.phase = site.phase(self.address, "Test")
         self.competition = self.phase.competition

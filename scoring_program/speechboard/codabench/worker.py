@@ -8,6 +8,7 @@ from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.evaluation.counts import Options
 from speechboard.evaluation.report import Report, signature
 from speechboard.evaluation.result import PUBLIC_PAGE, SCORES, public_files
+from speechboard.evaluation.results_table import look_up
 from speechboard.files.output import UnrecordedOutput
 from speechboard.files.text import json_bytes
 from speechboard.kinds.catalogue import open_challenge
@@ -28,6 +29,10 @@ def no_score(higher_is_better: bool) -> int:
 def _score(program: Path, given: Path, output: Path) -> None:
     results = UnrecordedOutput(output, [program, given])
     results.clear((SCORES, PUBLIC_PAGE))
+    if known := look_up(given / "ref", given / "res"):
+        results.write(known.files())
+        print("The scores are from the organisers' table of results.")
+        return
     challenge = open_challenge(program / CHALLENGE_FILE)
     reference = load_reference(challenge, given / "ref")
     submission = load_entry(challenge, given / "res", reference)

@@ -7,6 +7,7 @@ from speechboard.codabench.bundle.site import RESULTS, without_sealing
 from speechboard.codabench.bundle.tables import with_styled_tables
 from speechboard.codabench.client.competitions import Competition, Page, SitePhase
 from speechboard.codabench.client.marks import SAVED_RULE, has_results, results_marks
+from speechboard.codabench.client.rerun_marks import Rerun
 from speechboard.codabench.worker import NO_SCORE
 from speechboard.pages.grid import Grid, markdown_table, markdown_text
 from speechboard.standings.grids import rows_grid
@@ -38,7 +39,7 @@ def ranking_grids(standings: StoredStandings, competition: Competition) -> list[
     return grids
 
 
-def _section(standings: StoredStandings, competition: Competition, phase: SitePhase) -> str:
+def _section(standings: StoredStandings, competition: Competition, phase: SitePhase, reruns: Sequence[Rerun]) -> str:
     opening, closing = results_marks(phase)
     blocks = [opening, f"## Standings of the phase {markdown_text(phase.name)}"]
     if standings.notice:
@@ -51,6 +52,8 @@ def _section(standings: StoredStandings, competition: Competition, phase: SitePh
         blocks += [f"### {markdown_text(grid.title)}", with_styled_tables(markdown_table(grid)).strip()]
     if standings.signature:
         blocks.append(f"Signature: {markdown_text(standings.signature)}")
+    if reruns:
+        blocks.append("\n".join(rerun.mark for rerun in reruns))
     return "\n\n".join([*blocks, closing])
 
 
@@ -70,9 +73,12 @@ def _with_section(pages: Sequence[Page], phase: SitePhase, section: str) -> list
     return [*pages, Page(RESULTS, section)]
 
 
-def unsealed_pages(standings: StoredStandings, competition: Competition, phase: SitePhase) -> list[Page]:
+def unsealed_pages(
+    standings: StoredStandings, competition: Competition, phase: SitePhase, reruns: Sequence[Rerun]
+) -> list[Page]:
     """Return the pages with the results. What they say of sealing goes once no phase is sealed any more."""
-    pages = _with_section(without_saved_rule(competition.pages), phase, _section(standings, competition, phase))
+    section = _section(standings, competition, phase, reruns)
+    pages = _with_section(without_saved_rule(competition.pages), phase, section)
     if any(other.hide_output and not has_results(pages, other) for other in competition.phases):
         return pages
     return [replace(page, content=without_sealing(page.content) or f"See the page {RESULTS}.") for page in pages]

@@ -8,11 +8,13 @@ from speechboard.challenge.tasks import COVERAGE
 from speechboard.codabench.client.competitions import Competition, Page, SiteColumn, SitePhase
 from speechboard.codabench.client.entries import SiteUpload
 from speechboard.codabench.client.marks import saved_rule
+from speechboard.codabench.client.rerun_marks import Rerun
 from speechboard.codabench.worker import no_score
-from speechboard.problems import printable, some
+from speechboard.problems import counted, printable, some
 from speechboard.standings.fates import Fate
 from speechboard.standings.stored import StoredStandings
 from speechboard.standings.table import Row
+from speechboard.unsealing.copies import Copies, reruns_to_mark
 from speechboard.unsealing.matching import is_late
 from speechboard.unsealing.pages import unsealed_pages, without_saved_rule
 
@@ -24,6 +26,11 @@ _FATES_IN_WORDS: Mapping[str, str] = {
     Fate.NOT_CHOSEN: "the teams file picks another entry",
     Fate.ORGANISER: "it is an organiser's upload",
 }
+_COSTS_OF_A_TABLE = (
+    "Each such row gets a new id, today's date and a new results page, and may lose its organisation.",
+    "Each re-run takes a turn on the site's workers, and counts in its team's quota. The original upload stays.",
+    "The table holds the scores and no reference text. Until the re-runs end, it replaces the phase's scoring program.",
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,19 @@ class UnsealPlan:
     removals: tuple[Removal, ...]
     pages: tuple[Page, ...]  # all of them, as they should be
     warnings: tuple[str, ...]
+    to_rerun: tuple[BoardRow, ...] = ()  # in place of edits, where the site allows none
+    reruns: tuple[Rerun, ...] = ()  # the copies that exist
+
+    @property
+    def columns(self) -> tuple[SiteColumn, ...]:
+        """The leaderboard's columns."""
+        return self.competition.leaderboard.columns if self.competition.leaderboard else ()
+
+    @property
+    def has_unfinished_reruns(self) -> bool:
+        """Tell whether a run was cut short among its re-runs, the only time at which the rule is noted unchanged."""
+        board = self.competition.leaderboard
+        return board is not None and saved_rule(self.competition.pages) == board.rule
 
     @property
     def changed_pages(self) -> list[Page]:
@@ -82,9 +102,16 @@ class UnsealPlan:
         if self.edits:
             uploads = {edit.upload_id for edit in self.edits}
             steps.append(f"Write the scores that differ: {len(self.edits)}, in {len(uploads)} of the rows.")
-        steps += [f"Put {row.id} ({row.account}) on the leaderboard." for row in self.additions]
+        if self.to_rerun:
+            uploads_in_words = counted(len(self.to_rerun), "upload")
+            steps.append(f"Re-run {uploads_in_words} against a table of results, since this site can't edit scores.")
+        for row in self.additions:
+            if row not in self.to_rerun:
+                steps.append(f"Put {row.id} ({row.account}) on the leaderboard.")
         steps += [f"Take {row.id} ({row.account}) off the leaderboard: {row.reason}." for row in self.removals]
-        if rule := saved_rule(self.competition.pages):
+        if self.has_unfinished_reruns:
+            steps.append("Wait for the re-runs of an earlier run, and restore the phase's scoring program.")
+        elif rule := saved_rule(self.competition.pages):
             steps.append(f"Restore the leaderboard's rule, {rule}, which an earlier run left changed.")
         for page in self.changed_pages:
             steps.append(f"{'Add' if page.id is None else 'Update'} the page {page.title}.")
@@ -120,14 +147,40 @@ def _ranked_entries(standings: StoredStandings) -> dict[str, dict[str, Row]]:
     return entries
 
 
-def _edits(row: BoardRow, upload: SiteUpload, columns: Sequence[SiteColumn]) -> list[Edit]:
+def cell_value(score: float | None, column: SiteColumn) -> str:
+    """Return a score, or its placeholder, with the ten decimals that the site takes."""
+    return f"{no_score(column.is_descending) if score is None else score:z.10f}"
+
+
+def _edits(scores: Mapping[str, float | None], upload: SiteUpload, columns: Sequence[SiteColumn]) -> list[Edit]:
     edits = []
     for column in columns:
-        score, cell = row.scores[column.key], upload.cells.get(column.key)
-        value = f"{no_score(column.is_descending) if score is None else score:z.10f}"  # the site takes ten decimals
+        cell, value = upload.cells.get(column.key), cell_value(scores[column.key], column)
         if cell and cell.value != Decimal(value):
             edits.append(Edit(upload.id, cell.id, value))
     return edits
+
+
+def _lacks_cells(scores: Mapping[str, float | None], upload: SiteUpload) -> bool:
+    return any(score is not None and key not in upload.cells for key, score in scores.items())
+
+
+def _shows(scores: Mapping[str, float | None], upload: SiteUpload, columns: Sequence[SiteColumn]) -> bool:
+    return not _edits(scores, upload, columns) and not _lacks_cells(scores, upload)
+
+
+def _versions(original: int, uploads: Mapping[int, SiteUpload], copies: Copies) -> list[SiteUpload]:
+    """Return an upload, unless it has gone from the site, and then its copies."""
+    return [*([uploads[original]] if original in uploads else []), *copies.get(original, ())]
+
+
+def _upload_for_row(
+    scores: Mapping[str, float | None], versions: Sequence[SiteUpload], columns: Sequence[SiteColumn]
+) -> SiteUpload | None:
+    """Choose among an upload and its copies: the first that has the scores already, or else the first with any."""
+    scored = [upload for upload in versions if upload.cells and not upload.is_deleted]
+    right = [upload for upload in scored if _shows(scores, upload, columns)]
+    return next(iter(right or scored), None)
 
 
 def _why_removed(upload: SiteUpload, standings: StoredStandings, competition: Competition, phase: SitePhase) -> str:
@@ -141,41 +194,71 @@ def _why_removed(upload: SiteUpload, standings: StoredStandings, competition: Co
     return _FATES_IN_WORDS[Fate.LATE] if is_late(upload, phase) else "it is not in the standings"
 
 
+def _removals(
+    standings: StoredStandings,
+    competition: Competition,
+    phase: SitePhase,
+    unwanted: Sequence[SiteUpload],
+    reruns: Sequence[Rerun],
+) -> tuple[Removal, ...]:
+    originals = {rerun.id: rerun.original for rerun in reruns}
+    removals = []
+    for upload in unwanted:
+        if upload.id in originals:
+            reason = f"it is a re-run of {originals[upload.id]} that doesn't have the standings' result"
+        elif upload.id in originals.values():
+            reason = "a re-run of it replaces it"
+        else:
+            reason = _why_removed(upload, standings, competition, phase)
+        removals.append(Removal(upload.id, upload.owner, reason))
+    return tuple(removals)
+
+
 def make_plan(
-    standings: StoredStandings, competition: Competition, phase: SitePhase, uploads: Mapping[int, SiteUpload]
+    standings: StoredStandings,
+    competition: Competition,
+    phase: SitePhase,
+    uploads: Mapping[int, SiteUpload],
+    copies: Copies,
+    can_edit: bool,
 ) -> UnsealPlan:
     """Compare the site with the standings. An upload belongs on the leaderboard if it has a rank in any task."""
     columns = competition.leaderboard.columns if competition.leaderboard else ()
-    rows, edits, lacking_cells = [], [], []
+    rows, edits, to_rerun, lacking_cells = [], [], [], []
     warnings = [standings.notice] if standings.notice else []
     for ranked in _ranked_entries(standings).values():
-        entry = next(iter(ranked.values()))
-        upload = None if entry.id is None else uploads.get(entry.id)
-        if upload is None or upload.is_deleted or not upload.cells:
+        entry, scores = next(iter(ranked.values())), _scores(standings, ranked, columns)
+        upload = None if entry.id is None else _upload_for_row(scores, _versions(entry.id, uploads, copies), columns)
+        if upload is None:
             warnings.append(f"{entry.team} is only on the Results page: the site has no scored upload {entry.file}.")
             continue
-        row = BoardRow(upload.id, entry.team, upload.owner, _scores(standings, ranked, columns))
+        row = BoardRow(upload.id, entry.team, upload.owner, scores)
         rows.append(row)
-        edits += _edits(row, upload, columns)
-        if any(score is not None and key not in upload.cells for key, score in row.scores.items()):
-            lacking_cells.append(str(upload.id))
+        if can_edit:
+            edits += _edits(scores, upload, columns)
+            if _lacks_cells(scores, upload):
+                lacking_cells.append(str(upload.id))
+        elif not _shows(scores, upload, columns):
+            to_rerun.append(row)
     if lacking_cells:
         warnings.append(
             f"Some scores of {some(lacking_cells)} are only on the Results page, and the leaderboard's order is not "
             "the ranking: those uploads got no placeholders, and the site can't add a score."
         )
+    if to_rerun:
+        warnings += _COSTS_OF_A_TABLE
+    reruns = reruns_to_mark(competition, uploads, copies)
     kept = {row.id for row in rows}
-    removals = []
-    for upload in uploads.values():
-        if upload.is_on_board and upload.id not in kept:
-            removals.append(Removal(upload.id, upload.owner, _why_removed(upload, standings, competition, phase)))
+    unwanted = [upload for upload in uploads.values() if upload.is_on_board and upload.id not in kept]
     return UnsealPlan(
         competition=competition,
         phase=phase,
         rows=tuple(rows),
         edits=tuple(edits),
         additions=tuple(row for row in rows if not uploads[row.id].is_on_board),
-        removals=tuple(removals),
-        pages=tuple(unsealed_pages(standings, competition, phase)),
+        removals=_removals(standings, competition, phase, unwanted, reruns),
+        pages=tuple(unsealed_pages(standings, competition, phase, reruns)),
         warnings=tuple(map(printable, warnings)),
+        to_rerun=tuple(to_rerun),
+        reruns=reruns,
     )

@@ -1,6 +1,6 @@
 """`unseal`: plan, ask, change, and read back. Each run starts from what the site holds, so any run can be repeated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,24 +8,33 @@ from typing import TYPE_CHECKING
 
 from speechboard.codabench.client import competitions
 from speechboard.codabench.client.addresses import CompetitionAddress, check_order, competition_address
+from speechboard.codabench.client.entries import SiteUpload
+from speechboard.codabench.client.leaderboard import board_organisations
 from speechboard.codabench.client.marks import saved_rule
-from speechboard.codabench.client.site import AskSignIn, Site
-from speechboard.codabench.client.submissions import board_organisations, few_at_once, list_uploads
+from speechboard.codabench.client.site import AskSignIn, Site, SiteError
+from speechboard.codabench.client.submissions import few_at_once, list_uploads
 from speechboard.pages.grid import Grid, number
 from speechboard.pages.notebook import data_frame, html_fragment
 from speechboard.paths import PathName
-from speechboard.problems import Problem, Refused, SetupError, printable
+from speechboard.problems import Problem, Refused, SetupError, printable, some
 from speechboard.progress import Progress, silent
 from speechboard.standings.result_names import STANDINGS_JSON
 from speechboard.standings.stored import StoredStandings, open_standings
+from speechboard.unsealing.copies import find_copies
 from speechboard.unsealing.matching import check_match, phase_of
 from speechboard.unsealing.pages import unsealed_pages, with_saved_rule, without_saved_rule
 from speechboard.unsealing.plan import BoardRow, Edit, UnsealPlan, make_plan
+from speechboard.unsealing.reruns import rerun_rows, wait_for_runs
 
 if TYPE_CHECKING:
     import pandas
 
 _EDITABLE = "Add_And_Delete"  # the rule under which an organiser may choose the rows
+_REFUSALS = (403, 404, 405)
+
+
+class _EditRefusedError(Exception):
+    """The site shows its scores, and won't change them."""
 
 
 class BoardDiffers(Refused):
@@ -76,13 +85,31 @@ def _open(path: Path) -> StoredStandings:
     return open_standings(file)
 
 
-def _plan(site: Site, address: CompetitionAddress, standings: StoredStandings) -> UnsealPlan:
+def _has_score_route(site: Site, uploads: Mapping[int, SiteUpload]) -> bool:
+    """Tell whether the site has the route that edits scores, by reading a score through it."""
+    cells = [cell for upload in uploads.values() for cell in upload.cells.values()]
+    try:
+        if cells:
+            site.get(f"submission_scores/{cells[0].id}/")
+    except SiteError as error:
+        if error.http_status not in _REFUSALS:
+            raise
+        return error.http_status != 404  # otherwise only an edit can tell
+    return True
+
+
+def _plan(site: Site, address: CompetitionAddress, standings: StoredStandings, may_edit: bool) -> UnsealPlan:
     competition = competitions.read(site, address)
     competition.require_organiser(site.account)
     phase = phase_of(standings, competition)
     uploads = list_uploads(site, phase.id)
     check_match(standings, competition, phase, uploads)
-    return make_plan(standings, competition, phase, uploads)
+    can_edit = may_edit and _has_score_route(site, uploads)
+    plan = make_plan(standings, competition, phase, uploads, find_copies(site, standings, uploads), can_edit)
+    if (plan.to_rerun or plan.has_unfinished_reruns) and site.account != competition.creator:
+        cause = f"this site can't edit scores, and only its creator, {competition.creator}, can use a table of results"
+        raise SetupError(Problem(str(address), cause, "sign in as that account, and run `unseal` again"))
+    return plan
 
 
 def _write_row(site: Site, edits: Sequence[Edit]) -> int:
@@ -91,12 +118,25 @@ def _write_row(site: Site, edits: Sequence[Edit]) -> int:
     return len(edits)
 
 
+def _try_an_edit(site: Site, edit: Edit) -> None:
+    try:
+        _write_row(site, [edit])
+    except SiteError as error:
+        if error.http_status in _REFUSALS:
+            raise _EditRefusedError from None
+        raise
+
+
 def _write_scores(site: Site, edits: Sequence[Edit], progress: Progress) -> None:
+    if not edits:
+        return
+    _try_an_edit(site, edits[0])
     # The site saves the whole upload with each score, so one upload's scores go one after another.
     by_upload: dict[int, list[Edit]] = {}
-    for edit in edits:
+    for edit in edits[1:]:
         by_upload.setdefault(edit.upload_id, []).append(edit)
     with progress("Scores", len(edits)) as advance:
+        advance(1)
         for written in few_at_once(partial(_write_row, site), by_upload.values()):
             advance(written)
 
@@ -126,8 +166,26 @@ def _choose_rows(site: Site, plan: UnsealPlan, progress: Progress) -> None:
             advance(1)
 
 
-def _apply(site: Site, plan: UnsealPlan, standings: StoredStandings, progress: Progress) -> None:
+def _note_reruns(site: Site, address: CompetitionAddress) -> None:
+    """Note the rule unchanged. The note tells the next run, and `publish --update`, that the task may be lent."""
+    current = competitions.read(site, address)
+    if current.leaderboard:
+        rule = saved_rule(current.pages) or current.leaderboard.rule
+        pages = with_saved_rule(current.pages, rule)
+        competitions.update(site, address, pages=pages, leaderboard={"submission_rule": rule})
+
+
+def _apply(
+    site: Site, plan: UnsealPlan, standings: StoredStandings, replan: Callable[[], UnsealPlan], progress: Progress
+) -> None:
     address = plan.competition.address
+    if plan.has_unfinished_reruns:
+        wait_for_runs(site, plan.phase.id, [rerun.id for rerun in plan.reruns])
+        plan = replan()
+    if plan.to_rerun or plan.has_unfinished_reruns:
+        _note_reruns(site, address)
+        rerun_rows(site, plan, progress)
+        plan = replan()
     try:
         _write_scores(site, plan.edits, progress)
         _choose_rows(site, plan, progress)
@@ -135,7 +193,7 @@ def _apply(site: Site, plan: UnsealPlan, standings: StoredStandings, progress: P
         _restore_rule(site, address)
     if plan.changed_pages:
         # Read again, so that an edit made on the site since the plan isn't undone.
-        pages = unsealed_pages(standings, competitions.read(site, address), plan.phase)
+        pages = unsealed_pages(standings, competitions.read(site, address), plan.phase, plan.reruns)
         competitions.update(site, address, pages=pages)
 
 
@@ -146,6 +204,10 @@ def _rows_read_back(site: Site, plan: UnsealPlan) -> tuple[BoardRow, ...]:
     left = plan.steps
     if not left and shown.keys() != rows.keys():
         left = [f"Show the rows {sorted(rows)}, and not {sorted(shown)}."]
+    if plan.to_rerun:
+        lacking = some(f"{row.id} ({row.account})" for row in plan.to_rerun)
+        cause = f"no re-run gave the scores of {lacking}, which are only on the Results page"
+        raise BoardDiffers(Problem("The leaderboard", cause, "read their logs on the site, and run `unseal` again"))
     if left:
         fix = "run `unseal` again"
         raise BoardDiffers(*(Problem("Still to do", step.removesuffix("."), fix) for step in left))
@@ -167,18 +229,28 @@ def unseal(
     `standings` is the output of `rank`, or its standings.json. `show` is given the plan. Nothing is changed unless
     `yes` is set or `confirm` agrees to its question; the result's `is_done` tells which.
 
+    Where the site can't edit scores, the ranked uploads are re-run against a table of results, as the plan then says.
     Raises `SetupError` if the standings are of another competition, and `Refused` if the site differs afterwards.
     """
     check_order(standings, "the standings folder")
     address = competition_address(competition)
     stored = _open(Path(standings))
-    with Site(address.site, sign_in) as site:
-        plan = _plan(site, address, stored)
+
+    def run(site: Site, may_edit: bool) -> Unsealed:
+        replan = partial(_plan, site, address, stored, may_edit)
+        plan = replan()
         if show:
             show(plan)
         if not plan.steps:
             return Unsealed(plan, True, _rows_read_back(site, plan))
         if not (yes or (confirm and confirm("Publish these results?"))):
             return Unsealed(plan, False, plan.rows)
-        _apply(site, plan, stored, progress)
-        return Unsealed(plan, True, _rows_read_back(site, _plan(site, address, stored)))
+        _apply(site, plan, stored, replan, progress)
+        return Unsealed(plan, True, _rows_read_back(site, replan()))
+
+    with Site(address.site, sign_in) as site:
+        try:
+            return run(site, may_edit=True)
+        except _EditRefusedError:
+            # A table costs more than the plan said, so it gets a plan and a question of its own.
+            return run(site, may_edit=False)

@@ -19,8 +19,11 @@ from speechboard.codabench.client.fetch_record import (
     read_record,
     record_bytes,
 )
+from speechboard.codabench.client.leaderboard import board_organisations
+from speechboard.codabench.client.rerun_marks import Rerun, marked_reruns
 from speechboard.codabench.client.site import AskSignIn, Site, SiteError
-from speechboard.codabench.client.submissions import board_organisations, few_at_once, list_uploads
+from speechboard.codabench.client.submissions import few_at_once, list_uploads
+from speechboard.codabench.client.upload_links import LINKS_AT_ONCE, upload_links
 from speechboard.files.archive import file_member
 from speechboard.files.output import Output
 from speechboard.pages.grid import Grid
@@ -32,7 +35,6 @@ from speechboard.progress import Progress, silent
 if TYPE_CHECKING:
     import pandas
 
-_BATCH = 50  # links asked for at once; the record is saved after each batch
 _LONGEST_NAME = 200  # bytes, which leaves room for the name of a file that is being written
 _IN_THE_WAY = "move it out of the folder and run `fetch` again, or give --force to replace it"
 _ENDED = (FINISHED, *NOT_COUNTED)
@@ -112,10 +114,28 @@ def _merged(
     return dict(sorted(uploads.items()))
 
 
+def _with_deleted_originals(
+    uploads: Mapping[int, FetchedUpload], listed: Mapping[int, SiteUpload], reruns: Mapping[int, Rerun]
+) -> tuple[dict[int, FetchedUpload], dict[int, int]]:
+    """Return the uploads, and for each one that can be downloaded, the id under which the site has its file.
+
+    A team can delete an entry once the copy that `unseal` made has its row. The copy then gives the entry's file.
+    """
+    uploads = dict(uploads)
+    sources = {number: number for number, upload in uploads.items() if not upload.is_deleted}
+    for rerun in reruns.values():
+        copy = listed.get(rerun.id)
+        if copy and not copy.is_deleted:
+            gone = FetchedUpload(rerun.original, copy.owner, rerun.submitted, FINISHED, is_deleted=True)
+            uploads.setdefault(rerun.original, gone)
+            sources.setdefault(rerun.original, copy.id)
+    return dict(sorted(uploads.items())), sources
+
+
 def _file_name(upload: FetchedUpload, phase_id: int, site_name: str) -> str:
     """Return the name that the site's own download has, made safe for any file system."""
     phase = f"_PhaseId{phase_id}_"
-    stamp = site_name.removeprefix(f"{upload.id}_{upload.owner}").partition(phase)[2]
+    stamp = site_name.removeprefix(upload.owner).partition(phase)[2]
     name = re.sub(r"[^\w.@+-]", "_", f"{upload.id}_{upload.owner}{phase}{stamp}").removesuffix(".zip")
     return name.encode()[:_LONGEST_NAME].decode(errors="ignore") + ".zip"
 
@@ -153,16 +173,15 @@ def _download(site: Site, folder: Path, intact: Collection[str], link: tuple[Fet
     return _Download(replace(upload, file=name, sha256=first), data if saved is None else None)
 
 
-def _links(site: Site, phase_id: int, uploads: Sequence[FetchedUpload]) -> list[tuple[FetchedUpload, str, str]]:
+def _links(
+    site: Site, phase_id: int, uploads: Sequence[FetchedUpload], sources: Mapping[int, int]
+) -> list[tuple[FetchedUpload, str, str]]:
     """Return each upload with the name to save it under, and its link."""
-    replies = site.query("submissions/download_many/", {"pks": [upload.id for upload in uploads]})
-    by_id = {reply["name"].partition("_")[0]: reply for reply in replies}
+    by_source = upload_links(site, [sources[upload.id] for upload in uploads])
     links = []
     for upload in uploads:
-        reply = by_id.get(str(upload.id))
-        if not reply:
-            raise SetupError(Problem(site.url, f"it gave no link for the upload {upload.id}", "run `fetch` again"))
-        links.append((upload, upload.file or _file_name(upload, phase_id, reply["name"]), reply["url"]))
+        link = by_source[sources[upload.id]]
+        links.append((upload, upload.file or _file_name(upload, phase_id, link.name), link.url))
     return links
 
 
@@ -198,9 +217,9 @@ def fetch(
 ) -> Fetched:
     """Save a phase's uploads in the folder `output`, with their owners, exact times, states and hashes, for `rank`.
 
-    A second run adds what is new, and warns of uploads that have changed or gone. `sign_in` is asked for a user name
-    and a password if the environment has none. Raises `SetupError` unless the account is an organiser's.
-    `force` replaces a file in the way that is not as `fetch` saved it.
+    A second run adds what is new, and warns of uploads that have changed or gone. The copies that `unseal` made are
+    left out. `sign_in` is asked for a user name and a password if the environment has none. Raises `SetupError` unless
+    the account is an organiser's. `force` replaces a file in the way that is not as `fetch` saved it.
     """
     address = competition_address(competition)
     results = Output(Path(output), [], force, are_results=False)
@@ -217,7 +236,10 @@ def fetch(
             record = replace(record, organisers=tuple(dict.fromkeys(previous.organisers + record.organisers)))
         intact = _intact_files(results, earlier, force)
         listed = list_uploads(site, chosen.id)
-        uploads = _merged(earlier, listed, board_organisations(site, chosen.id))
+        reruns = marked_reruns(found.pages)
+        sent_by_teams = {number: seen for number, seen in listed.items() if number in earlier or number not in reruns}
+        uploads = _merged(earlier, sent_by_teams, board_organisations(site, chosen.id))
+        uploads, sources = _with_deleted_originals(uploads, listed, reruns)
 
         def save_record() -> FetchRecord:
             current = replace(record, uploads=tuple(uploads.values()))
@@ -226,11 +248,11 @@ def fetch(
 
         # Written first, so that `rank` can tell what a run that was cut short has left out.
         record = save_record()
-        wanted = [upload for upload in uploads.values() if not upload.is_deleted]
+        wanted = [upload for upload in uploads.values() if upload.id in sources]
         new_ids, warnings = [], []
         with progress("Uploads", len(wanted)) as advance:
-            for start in range(0, len(wanted), _BATCH):
-                links = _links(site, chosen.id, wanted[start : start + _BATCH])
+            for start in range(0, len(wanted), LINKS_AT_ONCE):
+                links = _links(site, chosen.id, wanted[start : start + LINKS_AT_ONCE], sources)
                 for download in few_at_once(partial(_download, site, results.folder, intact), links):
                     uploads[download.upload.id] = download.upload
                     if download.new_file is not None:
