@@ -1,6 +1,7 @@
 """The judge against the habits of particular servers."""
 
 import json
+import random
 
 import pytest
 
@@ -73,13 +74,88 @@ def test_few_exchanges_need_a_test_of_the_context(run, server):
     assert sum(body["max_tokens"] == 16_384 for body in server.bodies) == 60 and len(server.bodies) < 75
 
 
-def test_a_model_that_refuses_a_temperature(run, server):
-    refusal = 400, json.dumps({"error": {"message": "Unsupported", "param": "max_tokens"}})
-    server.override = lambda material: refusal if server.bodies[-1].keys() & {"temperature", "max_tokens"} else None
+def act_as_gateway(server, count):
+    def respond(material):
+        tokens = sum(len(message["content"]) for message in server.bodies[-1]["messages"]) // 4
+        usage = {"prompt_tokens": count(tokens), "completion_tokens": 50}
+        return completion(json.dumps(answer_for(material)), usage=usage)
+
+    server.override = respond
+
+
+@pytest.mark.parametrize("spread", [5, 60, 900])
+def test_token_counts_that_vary_are_no_cut(run, server, spread):
+    chance = random.Random(spread)
+    act_as_gateway(server, lambda tokens: tokens + chance.randrange(spread))
+    judgement = run({f"n{n}": " ".join(map(str, range(40 * n))) for n in range(1, 9)}, "the " * 1000)
+    assert not judgement.failures and not judgement.warnings
+
+
+def test_a_probe_without_a_count_is_no_cut_and_no_proof(run, server):
+    act_as_gateway(server, lambda tokens: tokens if server.bodies[-1]["max_tokens"] > 16 else 0)
+    judgement = run({"a": "cough"}, "the " * 1000)
+    assert not judgement.failures and "no token counts" in judgement.warnings[0]
+
+
+def refuse(server, parameters, error):
+    def respond(material):
+        for name in parameters:
+            if name in server.bodies[-1]:
+                status, body = error
+                return status, json.dumps({"error": body}).replace("NAME", name)
+        return None
+
+    server.override = respond
+
+
+REFUSALS = [
+    (400, {"message": "Unsupported", "param": "NAME"}),
+    (400, "This model takes no 'NAME'."),
+    (200, {"message": "The provider failed", "code": 400, "metadata": {"raw": "Unsupported: NAME"}}),
+]
+
+
+@pytest.mark.parametrize("error", REFUSALS)
+@pytest.mark.parametrize("refused", [["max_tokens", "temperature"], ["temperature", "max_tokens"], ["temperature"]])
+def test_a_model_that_refuses_a_temperature(run, server, refused, error):
+    refuse(server, refused, error)
     for _ in range(2):
         judgement = run({"a": "cough", "b": "rash"})
         assert not judgement.failures and "temperature 0" in judgement.warnings[0]
-    assert [body.get("max_completion_tokens") for body in server.bodies] == [None, *[16_384] * 4]
+    assert len(server.bodies) == len(refused) + 4
+    assert server.bodies[-1]["max_completion_tokens" if "max_tokens" in refused else "max_tokens"] == 16_384
+
+
+@pytest.mark.parametrize("error", REFUSALS)
+def test_a_refusal_of_max_tokens_keeps_the_temperature(run, server, error):
+    refuse(server, ["max_tokens"], error)
+    judgement = run({"a": "cough"})
+    assert not judgement.failures and not any("temperature" in warning for warning in judgement.warnings)
+    assert [body["temperature"] for body in server.bodies] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("error", [{"message": "Busy"}, {"message": "Bad text: temperature 38", "param": "messages"}])
+def test_another_400_keeps_the_temperature(run, server, error):
+    server.override = lambda material: (400, json.dumps({"error": error})) if len(server.bodies) == 1 else None
+    assert run({"a": "cough", "b": "rash"}).failures == {f"the server answered 400 ({error['message']})": 1}
+    assert [body["temperature"] for body in server.bodies] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("is_in_choice", [False, True])
+@pytest.mark.parametrize(
+    ("code", "status", "requests"), [(429, 429, 3), ("502", 502, 3), (408, 408, 3), (403, 403, 1), ("odd", 200, 1)]
+)
+def test_the_code_of_a_gateways_error_decides_a_retry(run, server, code, status, requests, is_in_choice):
+    error = {"error": {"message": "Not now", "code": code}}
+    server.override = lambda material: (200, json.dumps({"choices": [error]} if is_in_choice else error))
+    assert run({"a": "cough"}, retries=2).failures == {f"the server answered {status} (Not now)": 1}
+    assert len(server.bodies) == requests
+
+
+def test_a_gateways_passing_error_costs_no_note(run, server):
+    error = 200, json.dumps({"error": {"message": "Not now", "code": 502}})
+    server.override = lambda material: error if len(server.bodies) == 1 else None
+    assert not run({"a": "cough"}, retries=1).failures
 
 
 @pytest.mark.parametrize(
@@ -87,6 +163,12 @@ def test_a_model_that_refuses_a_temperature(run, server):
     [
         'Perhaps {"a": "draft"} or {so</think>\nANSWER',
         '<think>{"a": "draft"}</think>ANSWER',
+        '<seed:think>{"a": "draft"}</seed:think>ANSWER',
+        '◁think▷{"a": "draft"}◁/think▷ANSWER',
+        "<pondering>hm</pondering>\n<answer>\n```json\nANSWER\n```\n</answer>",
+        "<|begin_of_box|>ANSWER<|end_of_box|>",
+        "</think>ANSWER",
+        "I'll <think> first. ANSWER The note's [NAME] and {} are placeholders.",
         "[THINK]hm[/THINK]ANSWER",
         '<|channel>thought\n{"a": "draft"}<channel|>ANSWER',
         '<|channel|>analysis<|message|>{"a": "draft"}<|end|><|channel|>final<|message|>ANSWER',
@@ -100,7 +182,18 @@ def test_the_answer_follows_the_reasoning(text):
 
 
 @pytest.mark.parametrize(
-    "text", ['<think>{"a": 1}', '<|channel>thought {"a": 1}', '{"a": 1}</think>I give up', '{"a": 1} No: {"a": [2,', ""]
+    "text",
+    [
+        '<think>{"a": 1}',
+        '<pondering>Perhaps {"a": 1}',
+        '<|channel>thought {"a": 1}',
+        '{"a": 1}</think>I give up',
+        '<seed:think>{"a": 1}</seed:think>I give up',
+        '[MUSING]Perhaps {"a": 1}[/MUSING]',
+        '<|channel|>analysis<|message|>{"a": 1}<|end|><|channel|>final<|message|>No.',
+        '{"a": 1} No: {"a": [2,',
+        "",
+    ],
 )
 def test_a_draft_is_no_answer(text):
     with pytest.raises(Unusable, match="not JSON"):
@@ -141,7 +234,7 @@ def test_results_suit_a_notebook(run, tmp_path, capsys):
     assert judgement.table["hallucination_rate"].tolist() == [0.5]
     run({"a": "cough"}, output=tmp_path / "other")
     comparison = domains([("<i>", tmp_path / "out"), ("two", tmp_path / "other")])
-    assert comparison.table.iloc[0].tolist()[2:] == [0.5, 0, -0.5]
+    assert comparison.table.iloc[0].tolist()[2:] == [0.5, 0, -0.5, ""]
     assert "&lt;i&gt;" in comparison._repr_html_() and "model-labelled" in judgement._repr_html_()
     assert capsys.readouterr() == ("", "")
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from speechboard.problems import shorten
 
-_REASONING = r"think|thinking|thought|reasoning|analysis"
-# Some models put their reasoning between tags, and others into a channel.
-_OPENS_REASONING = re.compile(rf"[<\[](?:{_REASONING})[>\]]|<\|channel\|?>(?:{_REASONING})", re.IGNORECASE)
-_CLOSES_REASONING = re.compile(rf"[<\[]/(?:{_REASONING})[>\]]|<channel\|>|<\|channel\|>final", re.IGNORECASE)
+# Tags are known by their shape, since each family of models has its own names.
+_CLOSING_TAG = re.compile(r"[<\[◁]/[\w:-]+[>\]▷]|<[|｜]?[\w▁]+[|｜]>")  # </think>, [/THINK], <|end|>, <channel|>
+_TAG = re.compile(rf"{_CLOSING_TAG.pattern}|[<◁]\|?[\w:-]+[>▷]|\[[A-Z_]+\]")  # also <think>, <|channel>, [THINK]
+_CODE_FENCE = re.compile(r"```\w*")
+_ERROR_STATUS = re.compile(r"[45][0-9][0-9]")
 _OPENS_OBJECT = re.compile(r'\{\s*"')
 _LASTING_STATUSES = (401, 402, 404)  # the key, the credit, and the model or address
 
@@ -18,8 +19,9 @@ _LASTING_STATUSES = (401, 402, 404)  # the key, the credit, and the model or add
 class Unusable(Exception):
     """An exchange gave no usable answer. The message says why."""
 
-    def __init__(self, reason: str, *, status: int | None = None, is_lasting: bool = False) -> None:
+    def __init__(self, reason: str, *, status: int | None = None, is_lasting: bool = False, about: str = "") -> None:
         super().__init__(reason)
+        self.about = about  # the parameter that the server objects to, or else all that it said
         self.status = status
         self.is_lasting = is_lasting or status in _LASTING_STATUSES  # no other note will fare better
 
@@ -32,19 +34,35 @@ class Completion:
     is_cut_off: bool
     prompt_tokens: int  # 0 where the server doesn't say
     answer_tokens: int
+    has_own_temperature: bool = False
 
 
-def server_error(status: int, said: str) -> Unusable:
+def _error_in(body: str) -> dict[str, Any]:
+    """Finds the error that a body holds in place of an answer, or beside its start. Empty if there is none."""
+    try:
+        values = json.loads(body)
+        error = values.get("error") or values["choices"][0].get("error")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+    if not error:
+        return {}
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def status_in(body: str) -> int | None:
+    """Return the real status of an error that a gateway sent with status 200, which is the error's code."""
+    code = str(_error_in(body).get("code"))
+    return int(code) if _ERROR_STATUS.fullmatch(code) else None
+
+
+def server_error(status: int, body: str) -> Unusable:
     """Return the failure that quotes a server's own words."""
-    return Unusable(f"the server answered {status} ({shorten(' '.join(said.split()), 400)})", status=status)
-
-
-def _error_in_body(error: Any) -> Unusable:
-    """Gateways send an error with status 200, and the real status as its code."""
-    if not isinstance(error, dict):
-        return server_error(200, str(error))
-    code = error.get("code")
-    return server_error(code if isinstance(code, int) else 200, str(error.get("message") or error))
+    error = _error_in(body)
+    said = str(error.get("message") or body)
+    if details := error.get("metadata"):  # where a gateway passes on its provider's words
+        said = f"{said}: {details}"
+    reason = f"the server answered {status} ({shorten(' '.join(said.split()), 400)})"
+    return Unusable(reason, status=status, about=str(error.get("param") or said))
 
 
 def _text(message: dict[str, Any]) -> str:
@@ -56,10 +74,10 @@ def _text(message: dict[str, Any]) -> str:
 
 def read_completion(body: str) -> Completion:
     """Read the body of a response whose status was 200."""
+    if _error_in(body):
+        raise server_error(200, body)
     try:
         values = json.loads(body)
-        if error := values.get("error") or values["choices"][0].get("error"):
-            raise _error_in_body(error)
         choice = values["choices"][0]
         if refusal := choice["message"].get("refusal"):
             raise Unusable(f"the model declined ({shorten(str(refusal), 400)})")
@@ -74,24 +92,27 @@ def read_completion(body: str) -> Completion:
         raise Unusable(f"the response is not JSON that holds an answer ({shorten(body, 200)})") from None
 
 
+def _is_draft(before: str, after: str) -> bool:
+    """Tells from the text on each side whether an object is within the reasoning."""
+    if _CLOSING_TAG.search(after):
+        # Tags with nothing but the object between them, and no words after them, only wrap the answer.
+        beside = _TAG.split(before)[-1] + _TAG.sub("", after)
+        return bool(_CODE_FENCE.sub("", beside).strip())
+    before = before.lstrip()
+    opening = _TAG.match(before)
+    return bool(opening) and not _CLOSING_TAG.search(before)
+
+
 def final_object(text: str) -> Any:
-    """Return the last JSON object in an answer. One that is only a draft within the reasoning doesn't count."""
+    """Return the last JSON object in an answer, unless that is only a draft within the reasoning."""
     decoder = json.JSONDecoder(strict=False)
-    found, is_reasoning = None, False
-    position = 0
-    while position < len(text):
-        if _OPENS_REASONING.match(text, position):
-            is_reasoning = True
-        elif _CLOSES_REASONING.match(text, position):
-            found, is_reasoning = None, False  # the opening tag may be part of the server's template
-        elif text[position] == "{" and not is_reasoning:
-            try:
-                found, position = decoder.raw_decode(text, position)
-                continue
-            except (ValueError, RecursionError):
-                if _OPENS_OBJECT.match(text, position):
-                    found = None  # the answer broke off, so what came before it was a draft
-        position += 1
-    if found is None:
+    found, start, end = None, 0, 0
+    while opening := _OPENS_OBJECT.search(text, end):
+        start = opening.start()
+        try:
+            found, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError):
+            found, end = None, start + 1  # the answer broke off, so what came before it was a draft
+    if found is None or _is_draft(text[:start], text[end:]):
         raise Unusable("the answer is not JSON")
     return found

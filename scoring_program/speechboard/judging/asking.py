@@ -23,16 +23,16 @@ class Asker:
 
     def _fresh_entry(self, request: Request) -> dict[str, Any]:
         completion = self._server.send(request)
-        self._context.confirm(request, completion)
+        has_counts = self._context.confirm(request, completion)
         if completion.is_cut_off:
             raise Unusable("the answer was cut off (--max-tokens, or the server's context size)")
         answer = final_object(completion.text)
         if problems := Checker(request.schema).problems(answer, request.name):
             raise Unusable(f"the answer doesn't fit the schema: {problems[0].cause}")
         caveats = []
-        if not self._server.takes_temperature:
+        if completion.has_own_temperature:
             caveats.append(_OWN_TEMPERATURE)
-        if not completion.prompt_tokens:
+        if not has_counts:
             caveats.append(_NO_COUNTS)
         return {"answer": answer, "caveats": caveats}
 

@@ -1,12 +1,12 @@
 """Requests to an OpenAI-compatible server."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
 from speechboard.files.schema import Schema
-from speechboard.judging.answers import Completion, Unusable, read_completion, server_error
+from speechboard.judging.answers import Completion, Unusable, read_completion, server_error, status_in
 from speechboard.problems import Problem, SetupError
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -35,6 +35,29 @@ class Request:
     max_tokens: int
 
 
+@dataclass(frozen=True)
+class _Form:
+    """The parameters on which servers differ. OpenAI's reasoning models refuse both of the defaults."""
+
+    has_temperature: bool = True
+    length_parameter: str = "max_tokens"
+
+    def without(self, refused: str) -> "_Form":
+        """Return the form without one parameter that a refusal names, or this form if it names none."""
+        if self.length_parameter == "max_tokens" and "max_tokens" in refused:
+            return replace(self, length_parameter="max_completion_tokens")
+        if "temperature" in refused.lower():
+            return replace(self, has_temperature=False)
+        return self
+
+
+def _restore_status(response: Any) -> None:
+    """Gives a gateway's error its real status, so that the client retries it like any other."""
+    if response.status_code == 200:
+        response.read()
+        response.status_code = status_in(response.text) or 200
+
+
 def _host(url: str) -> str:
     try:
         parts = urlsplit(url)
@@ -57,7 +80,7 @@ class Server:
         if not (connection.key.isascii() and connection.key.isprintable()):
             raise SetupError(Problem("The API key", "it holds a character that no key has", "copy it again"))
         self.model = connection.model
-        self.takes_temperature: bool | None = None  # known after the first answer
+        self._form: _Form | None = None  # known after the first answer
         self._connection = connection
         # Clinical text goes only where the user pointed: through no redirect, and no proxy for this machine.
         is_remote = _host(connection.base_url) not in _LOOPBACK
@@ -66,7 +89,9 @@ class Server:
             api_key=connection.key or "none",
             timeout=connection.timeout,
             max_retries=connection.retries,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False, trust_env=is_remote),
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False, trust_env=is_remote, event_hooks={"response": [_restore_status]}
+            ),
         )
 
     def _redacted(self, text: str) -> str:
@@ -77,12 +102,12 @@ class Server:
         masked = rf"{re.escape(key[:3])}[\w-]*(?:\*{{3,}}|\.{{3}})[\w-]*"
         return re.sub(masked, "[key]", text.replace(key, "[key]"))
 
-    def _post(self, request: Request, with_temperature: bool) -> Completion:
+    def _post(self, request: Request, form: _Form) -> Completion:
         import openai
 
-        options: dict[str, Any] = {"max_completion_tokens": request.max_tokens}
-        if with_temperature:
-            options = {"temperature": 0, "max_tokens": request.max_tokens}
+        options: dict[str, Any] = {form.length_parameter: request.max_tokens}
+        if form.has_temperature:
+            options["temperature"] = 0
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self.model,
@@ -99,27 +124,22 @@ class Server:
             raise Unusable("the server can't be reached (--base-url)", is_lasting=True) from None
         except openai.APIStatusError as error:
             raise server_error(error.status_code, self._redacted(error.response.text)) from None
-        return read_completion(self._redacted(response.text))
+        completion = read_completion(self._redacted(response.text))
+        return replace(completion, has_own_temperature=not form.has_temperature)
 
     def send(self, request: Request) -> Completion:
-        """Send a request at temperature 0, or in the form of OpenAI's reasoning models if only that is taken."""
-        if self.takes_temperature is not None:
-            return self._post(request, self.takes_temperature)
-        try:
-            completion = self._post(request, with_temperature=True)
-        except Unusable as refusal:
-            if refusal.status != BAD_REQUEST:
-                raise
-            return self._send_without_temperature(request, refusal)
-        self.takes_temperature = True
-        return completion
-
-    def _send_without_temperature(self, request: Request, first_refusal: Unusable) -> Completion:
-        try:
-            completion = self._post(request, with_temperature=False)
-        except Unusable as refusal:
-            if str(refusal) == str(first_refusal):
-                raise
-            raise Unusable(f"{first_refusal}; without a temperature, {refusal}", status=refusal.status) from None
-        self.takes_temperature = False
-        return completion
+        """Send a request at temperature 0. Until one is answered, a parameter that a 400 names is given up."""
+        if self._form:
+            return self._post(request, self._form)
+        form = _Form()
+        while True:
+            try:
+                completion = self._post(request, form)
+            except Unusable as refusal:
+                next_form = form.without(refusal.about)
+                if refusal.status != BAD_REQUEST or next_form == form:
+                    raise
+                form = next_form
+            else:
+                self._form = form
+                return completion
