@@ -1,4 +1,4 @@
-"""Notes for the benchmarks: seeded ones of real size, or real ones from files. The phrases are model-written."""
+"""Notes for the benchmarks: seeded ones of real length, or real ones from files. The phrases are model-written."""
 
 import json
 import random
@@ -88,5 +88,5 @@ def save_notes(path: Path, notes: Sequence[str]) -> Path:
 
 
 def write_notes(path: Path, scale: int, seed: int) -> Path:
-    """Write `scale` times as many made-up notes as BeTraC's test set has, and return the path."""
+    """Write `scale` times `NOTES` made-up notes, and return the path."""
     return save_notes(path, made_up_notes(NOTES * scale, seed))

@@ -60,7 +60,7 @@ def beside_harness(folder: Path, model: str, notes: Sequence[str]) -> None:
 
 
 def score(folder: Path, model: str, scale: int = 1) -> None:
-    """Time made-up notes at a multiple of the test set's size. The peer is too slow for more than the real size."""
+    """Time made-up notes at a multiple of the usual number. The peer is too slow for more than that number."""
     count = note_data.NOTES * scale
     if scale == 1:
         beside_harness(folder, model, note_data.made_up_notes(2 * count, seed=1))
