@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import asr, data, features, note_data, notes, worst
+from benchmarks import asr, data, features, laptop, note_data, notes, worst
 from benchmarks.measure import measure
 from benchmarks.rows import OURS, print_row
 from speechboard.paths import PACKAGE_FOLDER
@@ -36,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[Path, str], None]] = {
     "rank": asr.rank,
     "features": features.features,
     "limits": limits,
+    "laptop": laptop.memory,
     "notes10": lambda folder, model: notes.score(folder, model, scale=10),
 }
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from spacy.training import Example
 
 COMPONENTS = ("tok2vec", "tagger", "attribute_ruler", "lemmatizer", "parser", "ner")
+OFFICIAL_VECTOR_KEYS = 4_087_446  # by the model card of 0.5.0
+_OFFICIAL_VECTORS = 50_000
 _FINDINGS = ("cough", "fever", "nausea", "rash", "headache", "fatigue")
 _DRUGS = ("aspirin", "ibuprofen", "metformin", "insulin", "lisinopril", "albuterol")
 _VARIABLE = "${vars.include_static_vectors}"
@@ -26,11 +28,16 @@ def save_package(site: Path) -> Path:
     return save_model(package / "en_core_sci_md-0.5.4")
 
 
-def save_model(folder: Path) -> Path:
-    """Trains the model, saves it in `folder` with the official name and version, and returns the folder."""
+def save_model(folder: Path, is_inflated: bool = False) -> Path:
+    """Trains the model, saves it in `folder` with the official name and version, and returns the folder.
+
+    An inflated one has the official number of vectors and keys, and so takes about as much memory.
+    """
     import spacy
 
     pipeline = _trained_pipeline()
+    if is_inflated:
+        _inflate(pipeline)
     pipeline.meta |= {"name": "core_sci_md", "version": "0.5.4"}
     pipeline.to_disk(folder)
     config = spacy.util.load_config(folder / "config.cfg")
@@ -40,6 +47,14 @@ def save_model(folder: Path) -> Path:
     text = text.replace("include_static_vectors = true", 'include_static_vectors = "True"')
     (folder / "config.cfg").write_text(text, encoding="utf-8")
     return folder
+
+
+def _inflate(pipeline: "Language") -> None:
+    vectors = pipeline.vocab.vectors
+    vectors.resize((_OFFICIAL_VECTORS, vectors.shape[1]))
+    for number in range(vectors.n_keys, OFFICIAL_VECTOR_KEYS):
+        key = pipeline.vocab.strings.add(f"filler{number}")
+        vectors.key2row[key] = number % _OFFICIAL_VECTORS
 
 
 def _encoder(rows: dict[str, int]) -> dict[str, Any]:

@@ -2,13 +2,15 @@ import importlib.util
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from pytest import approx
 
-from official_shape import save_package
+from official_shape import OFFICIAL_VECTOR_KEYS, save_package
+from speechboard import parallel
 from speechboard.evaluation.counts import Options
-from speechboard.kinds.notes import entities
+from speechboard.kinds.notes import entities, ner_model
 from speechboard.kinds.notes.entities import EntityFinder, note_key
 from speechboard.kinds.notes.ner_model import find_model, load_pipeline
 from support import (
@@ -106,6 +108,31 @@ def test_the_official_shape_gives_the_entities_of_a_model_with_a_corrected_confi
     assert any(found.values())
     for note in notes:
         assert set(found[note_key(note)]) == {entity.text for entity in whole(note.lower().strip()).ents}
+
+
+@pytest.mark.parametrize(
+    ("can_fork", "vector_keys", "workers"),
+    [(True, OFFICIAL_VECTOR_KEYS, 8), (False, OFFICIAL_VECTOR_KEYS, 1), (False, 700_000, 5), (False, 12, 8)],
+)
+def test_spawned_workers_are_as_many_as_memory_allows(official_package, monkeypatch, can_fork, vector_keys, workers):
+    model, asked = find_model(str(official_package)), []
+    finder = EntityFinder(model, Options(workers=8))
+    vocab = SimpleNamespace(vectors=SimpleNamespace(n_keys=vector_keys))
+    monkeypatch.setattr(ner_model, "load_pipeline", lambda folder: SimpleNamespace(vocab=vocab))
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.setattr(parallel, "CAN_FORK", can_fork)
+    monkeypatch.setattr(parallel, "parallel_map", lambda function, batches, workers: asked.append(workers) or [])
+    finder.find([f"cough {number} " * 10 for number in range(400)], "")
+    assert asked == [workers]
+
+
+def test_spawned_workers_find_the_same_entities(official_package, monkeypatch):
+    model, notes = find_model(str(official_package)), [f"the patient reports cough. day {day}." for day in range(50)]
+    alone = EntityFinder(model, Options(workers=1)).find(notes, "")
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    monkeypatch.setattr(parallel, "CAN_FORK", False)
+    assert EntityFinder(model, Options(workers=2)).find(notes, "") == alone
+    assert "cough" in alone[note_key(notes[0])]
 
 
 def test_a_word_that_is_no_boolean_is_not_read_as_false(score_notes, official_package, tmp_path):

@@ -1,4 +1,4 @@
-"""Running the entity model on every core, and remembering its answers for the references."""
+"""Running the entity model on as many cores as memory allows, and remembering its answers for the references."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,12 +8,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from speechboard import parallel
 from speechboard.evaluation.counts import Options
 from speechboard.files.cache import Cache, digest, seal, unseal, user_cache_folder
 from speechboard.metrics.concepts import prepared
-from speechboard.parallel import parallel_map
 
-from .ner_model import Model, load_pipeline
+from .ner_model import Model, load_pipeline, process_bytes
 from .workload import token_estimate
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _BATCH_TOKENS = 12_000  # larger batches are no faster
 _BATCH_NOTES = 40
 _FEWEST_FAST_NOTES = 4  # in a batch with fewer, the fast path gains little or nothing
-_TOKENS_IN_FLIGHT = 100_000  # each takes up to 19 kB while it is in the model
+_TOKENS_IN_FLIGHT = 100_000
+_TOKEN_BYTES = 19_000  # the most that a token takes while it is in the model
+_MEMORY_BYTES = 3_600_000_000  # 4 GB, less a margin for the texts and the estimates
 
 Entities = dict[str, list[str]]  # by the hash of a prepared note
 
@@ -118,6 +120,15 @@ def _fast_entities(folder: Path, to_check: set[str], batch: _Batch) -> Entities:
     return _entities_in(documents, batch.texts)
 
 
+def _workers_that_fit(folder: Path, batch_tokens: int) -> int:
+    """Counts the workers that memory allows. With one, this process does the work."""
+    if parallel.CAN_FORK:  # they share this process's model
+        return max(2, _TOKENS_IN_FLIGHT // batch_tokens)
+    with_model = process_bytes(folder)
+    worker_bytes = with_model + batch_tokens * _TOKEN_BYTES
+    return max(1, (_MEMORY_BYTES - with_model) // worker_bytes)
+
+
 class EntityFinder:
     """Runs one entity model."""
 
@@ -148,9 +159,9 @@ class EntityFinder:
         found: Entities = {note_key(""): []}
         largest = max((batch.tokens for batch in batches), default=1)
         # joblib's count respects CPU affinity and a container's quota.
-        workers = min(self._options.workers, joblib.cpu_count(), max(2, _TOKENS_IN_FLIGHT // largest))
+        workers = min(self._options.workers, joblib.cpu_count(), _workers_that_fit(self._model.folder, largest))
         with self._options.progress(label, sum(len(batch.texts) for batch in batches)) as advance:
-            for result in parallel_map(entities_of, batches, workers):
+            for result in parallel.parallel_map(entities_of, batches, workers):
                 found |= result
                 advance(len(result))
         return found

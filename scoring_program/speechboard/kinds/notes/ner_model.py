@@ -28,6 +28,8 @@ _INSTALL_EXTRA = "install the extra `notes`: pip install '.[notes]' in the proje
 _ENTITY_COMPONENTS = {"tok2vec", "parser", "senter", "sentencizer", "ner"}
 _ANNOTATORS = {"tagger", "morphologizer", "attribute_ruler", "lemmatizer"}
 _ANNOTATIONS = {"POS", "TAG", "LEMMA", "MORPH", "DEP"}
+_SPACY_BYTES = 300_000_000  # Python, spaCy and the libraries that it imports
+_WORD_BYTES = 350  # a word's string and its vector's key, as Python objects
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,13 @@ def load_pipeline(folder: Path) -> "Language":
     pipeline.select_pipes(disable=_unneeded_annotators(pipeline))
     pipeline.max_length = 10**9  # the challenge's limits apply instead
     return pipeline
+
+
+def process_bytes(folder: Path) -> int:
+    """Estimate the memory of a process that has loaded this model. Most of it goes to the words that have vectors."""
+    words: int = load_pipeline(folder).vocab.vectors.n_keys
+    file_bytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return _SPACY_BYTES + file_bytes + words * _WORD_BYTES
 
 
 def _has_spacy() -> bool:
