@@ -1,6 +1,5 @@
 """What a file of any format says about the reference's items: which it names, and whether it gives them texts."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -59,7 +58,9 @@ class Mentions:
 
     @cached_property
     def _common_start(self) -> str:
-        start = os.path.commonprefix(list(self._keys))  # noqa: RUF071 - these are names, not paths
+        start, last = min(self._keys, default=""), max(self._keys, default="")
+        while not last.startswith(start):  # what the first and the last share, all share
+            start = start[:-1]
         return start if start.isascii() else ""
 
     @cached_property
