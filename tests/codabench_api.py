@@ -9,7 +9,7 @@ import traceback
 import zipfile
 from dataclasses import dataclass, field
 from decimal import Decimal
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 from codabench_state import ACCOUNTS, TASK_PARTS, Task, cookie_of, password_of, read_time, timestamp, token_of
 
@@ -151,12 +151,64 @@ def _completed(site, request, key):
     return {"status_id": number}
 
 
+@route("PATCH", "datasets/<id>/")
+def _rename_dataset(site, request, number):
+    own = {each.id: each for each in site.datasets.values() if each.owner == request.account}
+    dataset, name = _found(own, number, "Data"), request.json["name"]
+    if any(each.name == name and each is not dataset for each in own.values()):
+        raise StopError(400, {"non_field_errors": ["You already have a dataset by this name."]})
+    dataset.name = name
+    return _dataset(dataset)
+
+
+# Views outside the API, for which a token counts for nothing
+
+
+def _cookies(request):
+    return request.headers.get("cookie", "").split("; ")
+
+
+def _logged_in(request):
+    return next((account for account in ACCOUNTS if cookie_of(account) in _cookies(request)), None)
+
+
+@route("GET", "/accounts/login/", is_public=True)
+def _login_form(site, request):
+    return Reply(200, b"<form></form>", {"Set-Cookie": "csrftoken=formsecret; Path=/"})
+
+
+@route("POST", "/accounts/login/", is_public=True)
+def _log_in(site, request):
+    form = dict(parse_qsl(request.body.decode()))
+    if f"csrftoken={form.get('csrfmiddlewaretoken')}" not in _cookies(request):
+        return error_page(403)
+    if form["username"] not in ACCOUNTS or form["password"] != password_of(form["username"]):
+        return _login_form(site, request)
+    return Reply(302, b"", {"Location": "/", "Set-Cookie": f"{cookie_of(form['username'])}; Path=/"})
+
+
+@route("GET", "user_lookup/", is_public=True)
+def _look_up(site, request):
+    account = _logged_in(request)
+    if not account:
+        return Reply(302, b"", {"Location": f"/accounts/login/?next={request.path}"})
+    names = [name for name in ACCOUNTS if request.query["q"].lower() in name and name != account]
+    return {"results": [{"id": ACCOUNTS.index(name) + 1, "name": name, "username": name} for name in names[:5]]}
+
+
+def _may_download(site, account, dataset):
+    for competition in site.competitions.values():
+        if any(phase.files["starting_kit"] is dataset for phase in competition.phases):
+            return competition.status_of(account) == "approved"
+    return dataset.owner == account
+
+
 @route("GET", "/datasets/download/<key>/", is_public=True)
 def _download(site, request, key):
-    # This is no API view, so a token counts for nothing.
-    if site.downloads_need_cookie and request.headers.get("cookie") not in map(cookie_of, ACCOUNTS):
-        return error_page(404)
-    return Reply(302, b"", {"Location": _link(site, _found(site.datasets, key, "Data").path)})
+    dataset, account = _found(site.datasets, key, "Data"), _logged_in(request)
+    if site.downloads_need_cookie and not _may_download(site, account, dataset):
+        return error_page(403 if account else 404)
+    return Reply(302, b"", {"Location": _link(site, dataset.path)})
 
 
 def _dataset(dataset):
@@ -228,6 +280,14 @@ def _competition(site, request, number):
     if competition.is_organiser(request.account):
         shown |= {"secret_key": competition.secret_key, "whitelist_emails": competition.whitelist_emails}
     return shown
+
+
+@route("GET", "competitions/<id>/get_files/")
+def _first_bundle(site, request, number):
+    content = _organised(site, request, number).bundle
+    if not content:
+        return {"dumps": []}
+    return {"dumps": [], "bundle": {"name": "bundle", "url": _link(site, f"/storage/bundles/{number}", content)}}
 
 
 @route("GET", "competitions/")
@@ -421,6 +481,7 @@ def _shown_upload(upload):
         "status": upload.status,
         "status_details": "Child task failed or non-zero return code" if upload.status == "Failed" else None,
         "owner": upload.owner,
+        "task": {"id": upload.phase.tasks[0].id, "description": upload.phase.tasks[0].description},
         "has_children": False,
         "parent": None,
         "children": [],

@@ -19,7 +19,7 @@ on as usual. With `after`, the request takes effect first.
 and a closed phase or a spent quota gives 400. The `any_site` fixture runs a test in both forms.
 
 Three more changes of later releases each have a switch, and `site.use_newer_ways()` sets them all, with `paged`:
-`downloads_need_cookie` (a download by key is 404 without `cookie_of(account)`), `board_is_paged` (50 rows a page,
+`downloads_need_cookie` (a download by key is 404 without a login cookie), `board_is_paged` (50 rows a page,
 unless `page_size` says 100, 500 or all) and `scores_are_fixed` (no `submission_scores` route).
 `site.submit_crowd(address, "Test", zip_paths)` enters one zip for each of up to 120 accounts, those of CROWD.
 
@@ -175,7 +175,7 @@ class StandIn(State):
 
     def writes(self):
         """The recorded requests that could change something."""
-        questions = ("/api/api-token-auth/", "/api/submissions/download_many/")
+        questions = ("/api/api-token-auth/", "/api/submissions/download_many/", "/accounts/login/")
         return [each for each in self.requests if each.method != "GET" and each.path not in questions]
 
     def sign_in(self, account, by_password=False):

@@ -120,6 +120,7 @@ class Competition:
     board: dict
     phases: list = field(default_factory=list)
     participants: list = field(default_factory=list)
+    bundle: bytes = field(default=b"", repr=False)  # the zip that it was created from
     collaborators: list = field(default_factory=list)  # account names
     whitelist_emails: list = field(default_factory=list)
     secret_key: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -309,6 +310,7 @@ class State:
             text = bundle.read(page["file"]).decode().strip()
             pages.append({"id": self.new_id("page"), "title": page["title"], "content": text, "index": index})
         competition = Competition(number, owner, fields, pages, self._board(values["leaderboards"][0]))
+        competition.bundle = content
         tasks = {}
         for each in values["tasks"]:
             parts = self._datasets_of(bundle, owner, each, TASK_PARTS)

@@ -2,9 +2,9 @@
 
 import io
 import shutil
+from datetime import UTC, datetime
 
 import pytest
-import yaml
 
 import speechboard
 from codabench_api import Reply
@@ -89,7 +89,14 @@ def test_an_image_that_no_worker_can_pull(image):
 
 @pytest.mark.parametrize(
     "image",
-    ["acme/asr", "docker.io/acme/asr:V1.0", "registry.example:5000/a/b-c:1", f"ghcr.io/a/b@sha256:{'0' * 64}"],
+    [
+        "python:3.11-slim",
+        "docker.io/library/python:3.11",
+        "acme/asr",
+        "docker.io/acme/asr:V1.0",
+        "registry.example:5000/a/b-c:1",
+        f"ghcr.io/a/b@sha256:{'0' * 64}",
+    ],
 )
 def test_an_image_that_a_worker_can_pull(image):
     assert not why_unpullable(image)
@@ -158,8 +165,6 @@ def test_an_update_of_everything_keeps_the_rows_and_survives_a_fault(site, own, 
     assert (fields["docker_image"], fields["terms"], fields["published"]) == ("acme/asr:2", "Be kind.", True)
     assert site.storage[fields["logo"]].endswith(b"new")
     assert (test.fields["end"], test.fields["max_submissions_per_person"]) == ("2025-12-24T23:59:59Z", 7)
-    kit = unzipped(io.BytesIO(test.files["starting_kit"].content))
-    assert yaml.safe_load(kit["challenge.yaml"])["image"] == "acme/asr:2"
     assert first.on_board and first.scores == scores and task.parts["ingestion_program"] is ingestion
     assert site.submit(address, "Development", "beta", entry).scores[0]["score"] != scores[0]["score"]
 
@@ -207,9 +212,8 @@ def test_an_update_waits_for_an_unseal_that_was_cut_short(site, build):
 def test_an_update_that_would_cost_something_is_refused(site, own, build):
     address = site.create(build())
     cli("publish", build("dev"), "--update", address, "--yes").fails(2, "can't go without its uploads")
-    site.competitions[1].collaborators.append("collaborator")
-    site.sign_in("collaborator")
-    cli("publish", build(), "--update", address, "--yes").fails(2, "only organiser")
+    site.sign_in("alpha")
+    cli("publish", build(), "--update", address, "--yes").fails(2, "not one of its organisers")
     site.sign_in("organiser")
     edit(own / "challenge.yaml", "name: Test", "name: Test\n    split: dev\n    sealed: false")
     cli("publish", build("dev"), "--update", address, "--yes").fails(2, "it is sealed on the site")
@@ -255,3 +259,122 @@ def test_bundle_takes_a_phases_name_and_says_where_its_dates_are(own, build, fre
     assert f"under `phases` in {own / 'challenge.yaml'}" in run.err and "speechboard init" not in run.err
     assert "speechboard init" in cli("bundle", "asr", "--output", fresh(".zip")).ok().err
     cli("bundle", own, *references, "--reference", f"dev={own / 'dev'}", "--output", path).fails(2, "`dev` twice")
+
+
+def test_approve_all_asks_whoever_can_answer(site, build):
+    address, competition = site.create(build("dev")), site.competitions[1]
+    site.register(competition, "alpha")
+    with pytest.raises(speechboard.Refused, match="nobody was approved"):
+        speechboard.approve(address, everyone=True, confirm=lambda question: "alpha" not in question)
+    assert competition.status_of("alpha") == "pending"
+    cli("approve", address, "--all", "--yes").ok()
+    assert competition.status_of("alpha") == "approved"
+
+
+def uploaded_kinds(site):
+    return [request.json["type"] for request in site.writes() if request.path == "/api/datasets/"]
+
+
+@pytest.mark.parametrize("is_named", [True, False], ids=["published now", "published by 0.2.0"])
+def test_with_a_token_alone_only_what_changed_is_sent(site, own, build, is_named):
+    site.use_newer_ways()
+    address = speechboard.publish(build(), url=site.url, yes=True).address if is_named else site.create(build())
+    site.requests.clear()
+    edit(own / "challenge.yaml", "end: 2025-12-08", "end: 2025-12-24")
+    cli("publish", build(), "--update", address, "--yes").ok()
+    assert site.phase(address, "Test").end.day == 24 and uploaded_kinds(site) == []
+    edit(own / "dev/aln.tsv", ".mp3\t", ".mp3\tone more word ")
+    cli("publish", build(), "--update", address, "--yes").ok()
+    assert uploaded_kinds(site) == ["reference_data"]
+    edit(own / "challenge.yaml", "title: ", "title: New ")
+    cli("publish", build(), "--update", address, "--yes").ok()
+    assert uploaded_kinds(site).count("scoring_program") == 1
+    assert speechboard.publish(build(), update=address).changes == ()
+    assert any("get_files" in request.path for request in site.requests) != is_named
+
+
+@pytest.mark.parametrize("has_first_bundle", [True, False])
+def test_files_that_cant_be_compared_are_replaced_and_stay_sealed(site, own, build, has_first_bundle):
+    address, sealed = site.create(build()), build()
+    for dataset in site.datasets.values():
+        dataset.name = f"organiser - {dataset.type}"  # as an update of 0.2.0 left them
+    if has_first_bundle:
+        site.phase(address, "Test").fields["hide_output"] = False
+    else:
+        site.competitions[1].bundle = b""
+    edit(own / "challenge.yaml", "name: Test", "name: Test\n    split: dev\n    sealed: false")
+    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "it is sealed on the site")
+    assert site.writes() == []
+    assert "can't be compared" in cli("publish", sealed, "--update", address, "--yes").ok().err
+    assert speechboard.publish(sealed, update=address).changes == ()
+
+
+def test_a_sealed_kit_goes_up_when_its_phase_opens(site, build, examples):
+    site.now, bundle = datetime(2025, 11, 1, tzinfo=UTC), build()
+    run = cli("publish", bundle, "--url", site.url, "--yes").ok()
+    address, sent = run.out.strip(), unzipped(io.BytesIO(site.competitions[1].bundle))
+    assert "when it opens, at 2025-12-01" in run.err and "starting_kit/dev/kit.py" in sent
+    assert not any(name.startswith("starting_kit/test") for name in sent)
+    run = cli("publish", bundle, "--update", address).ok()
+    assert "nothing to change" in run.err and "when it opens" in run.err
+    site.open_phase(address, "Test")
+    cli("submit", examples["asr"] / "test/submission", address).fails(2, "not on the site yet")
+    cli("publish", bundle, "--update", address, "--yes").ok()
+    cli("submit", examples["asr"] / "test/submission", address).ok()
+
+
+@pytest.mark.parametrize("phases", [("dev",), ("dev", "test")])
+def test_an_update_leaves_no_early_kit_on_the_site(site, build, phases):
+    site.now = datetime(2025, 11, 1, tzinfo=UTC)
+    address = site.create(build(*phases))
+    cli("publish", build(), "--update", address, "--yes").ok()
+    assert site.phase(address, "Test").files["starting_kit"] is None
+
+
+def test_organisers_become_co_organisers_and_extend_a_deadline(site, own, build):
+    with (own / "challenge.yaml").open("a") as file:
+        file.write("\norganisers: [organiser, collaborator]\n")
+    run = cli("publish", build(), "--url", site.url, "--yes").ok()
+    assert "Not made co-organisers: collaborator" in run.err
+    site.sign_in("organiser", by_password=True)
+    cli("publish", build(), "--update", address := run.out.strip(), "--yes").ok()
+    site.sign_in("organiser")
+    cli("publish", build(), "--url", site.url, "--yes").ok()
+    assert [each.collaborators for each in site.competitions.values()] == [["collaborator"]] * 2
+    site.sign_in("collaborator")
+    site.requests.clear()
+    edit(own / "challenge.yaml", "end: 2025-12-08", "end: 2025-12-24")
+    assert "matches the bundle" in cli("publish", build(), "--update", address, "--yes").ok().err
+    edit(own / "challenge.yaml", "end: 2025-12-24", "end: 2025-12-25")
+    edit(own / "dev/aln.tsv", ".mp3\t", ".mp3\tone more word ")
+    run = cli("publish", build(image="acme/asr:2"), "--update", address, "--yes").ok()
+    assert "apart from its programs" in run.err and site.competitions[1].fields["docker_image"] == "acme/asr:1"
+    assert site.phase(address, "Test").end.day == 25 and uploaded_kinds(site) == []
+
+
+@pytest.mark.parametrize("scores_are_fixed", [False, True])
+def test_stale_rows_are_named_and_renewed(site, own, build, examples, scores_are_fixed):
+    address, entry = site.create(build()), examples["asr"] / "dev/submission"
+    site.scores_are_fixed = scores_are_fixed
+    site.open_phase(address, "Development")
+
+    def submit(account):
+        site.register(site.competitions[1], account)["status"] = "approved"
+        site.sign_in(account)
+        submitted = speechboard.submit(entry, address)
+        site.sign_in("organiser")
+        return submitted
+
+    old, _ = submit("alpha"), submit("beta")
+    edit(own / "dev/aln.tsv", ".mp3\t", ".mp3\tone more word ")
+    right = pytest.approx(speechboard.score(own, entry, reference=own / "dev").scores, abs=1e-9)
+    assert old.scores != right
+    assert f"2 rows: alpha ({old.id}), beta" in cli("publish", build(), "--update", address, "--yes").ok().err
+    assert submit("beta").scores == right
+    assert "1 row: alpha" in cli("publish", build(), "--update", address).ok().err
+    run = cli("publish", build(), "--update", address, "--rescore", "--yes").ok()
+    assert ("costs each team one upload" in run.err) == scores_are_fixed
+    renewed = submit("alpha")
+    assert renewed.scores == right and site.uploads[renewed.id].on_board
+    assert (renewed.id != old.id, len(site.uploads)) == (scores_are_fixed, 3 + scores_are_fixed)
+    assert "stale" not in cli("publish", build(), "--update", address, "--rescore").ok().err

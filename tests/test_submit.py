@@ -7,9 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import speechboard
-from codabench_api import Reply
 from codabench_site import DROP
-from codabench_state import timestamp
 from support import GENERAL, LIGHT, SMALL, cli, files_in, python, unzipped, write, zipped
 
 
@@ -122,18 +120,8 @@ def test_a_teams_only_entry_needs_consent(site, start, examples):
     assert speechboard.submit(notes, address, confirm=lambda question: True).scores == {"coverage": 1}
 
 
-def own_files(site):
-    """The reply of v1.25 to a search among the account's own uploads."""
-    rows = []
-    for upload in reversed(site.uploads.values()):
-        data = upload.data
-        rows.append({"key": data.key, "file_name": data.file_name, "created_when": timestamp(data.created)})
-    return Reply.of({"next": None, "results": rows})
-
-
 @pytest.mark.parametrize("phase", ["dev", "test"])
 def test_dropping_a_task_needs_consent(site, start, examples, fresh, phase):
-    site.fault("GET", "/api/datasets/$", lambda request: own_files(site), times=100)
     address, whole = start(phase), examples["asr"] / phase / "submission"
     fewer = without(SMALL, whole, fresh())
     cli("submit", fewer, address).ok()
@@ -144,7 +132,7 @@ def test_dropping_a_task_needs_consent(site, start, examples, fresh, phase):
 
 
 def test_it_asks_if_the_last_upload_cant_be_read_and_a_task_is_left_out(site, start, examples, fresh):
-    site.fault("GET", "/api/datasets/$", 404, times=100)
+    site.fault("POST", "download_many", 404, times=100)
     address, whole = start("Test"), examples["asr"] / "test/submission"
     cli("submit", whole, address).ok()
     cli("submit", without(SMALL, whole, fresh()), address).refused("can't be read back")
@@ -216,3 +204,38 @@ def test_the_other_tracks_kit_needs_consent(site, start, bundles, tmp_path):
     kit = write(tmp_path, unzipped(bundles["betrac-heavyweight"])) / "starting_kit/test"
     with pytest.raises(speechboard.Refused, match="The kit is for"):
         speechboard.submit(kit / "example", start("Test", LIGHT), kit=kit)
+
+
+def test_a_password_gets_the_kit_where_downloads_need_a_cookie(site, start, dev):
+    address = start(status=None)
+    site.use_newer_ways()
+    site.sign_in("alpha", by_password=True)
+    cli("submit", dev, address, "--yes").refused("waits for the organisers' approval")
+    site.register(site.competitions[1], "alpha")["status"] = "approved"
+    assert "is scored" in cli("submit", dev, address).ok().out
+    assert not any("cookie" in request.headers for request in site.requests if request.at_storage)
+
+
+def test_a_token_alone_needs_a_kit_there_unless_it_is_an_organisers(site, start, bundles, dev, fresh):
+    address = start()
+    site.use_newer_ways()
+    cli("submit", dev, address).fails(2, "--kit", "CODABENCH_PASSWORD")
+    kit = fresh(".zip")
+    kit.write_bytes(site.phase(address, "Development").files["starting_kit"].content)
+    cli("submit", dev, address, "--kit", kit).ok()
+    site.sign_in("organiser")
+    cli("submit", dev, address).ok()
+    assert "not sent again" in cli("submit", dev, address, "--kit", bundles["asr"]).ok().err
+    assert [upload.owner for upload in site.uploads.values()] == ["alpha", "organiser"]
+
+
+def test_a_task_without_a_real_entry_shows_words(site, start, dev, fresh):
+    address = start()
+    run = cli("submit", without(SMALL, dev, fresh()), address).ok()
+    assert "not entered" in run.out and "-1.0000" not in run.out
+    files = files_in(dev)
+    for name in [name for name in files if name.startswith(SMALL)]:
+        header, *rows = files[name].decode().splitlines()
+        files[name] = "\n".join([header, *(row.partition("\t")[0] + "\tzzz" for row in rows)])
+    submitted = speechboard.submit(write(fresh(), files), address)
+    assert -1 in submitted.scores.values() and "-1.0000" not in submitted._repr_html_()

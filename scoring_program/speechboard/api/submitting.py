@@ -2,8 +2,10 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import yaml
 
 from speechboard.api.checking import Checked, pack
 from speechboard.api.scoring import GivenTexts
@@ -11,19 +13,20 @@ from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.challenge.tasks import COVERAGE
 from speechboard.codabench.client import competitions, entries, joining
 from speechboard.codabench.client.addresses import check_order, competition_address
-from speechboard.codabench.client.competitions import Competition, SitePhase
-from speechboard.codabench.client.datasets import files_under, open_dataset
+from speechboard.codabench.client.competitions import Competition, SiteDataset, SitePhase
+from speechboard.codabench.client.datasets import files_under, open_dataset, open_link, open_zip
 from speechboard.codabench.client.entries import SiteUpload
+from speechboard.codabench.client.labels import digest_of, read_label
 from speechboard.codabench.client.site import AskSignIn, Site
 from speechboard.evaluation.receipt import Receipt
 from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import Archive, zip_bytes
+from speechboard.files.archive import Archive, file_member, zip_bytes
 from speechboard.kinds.catalogue import open_challenge
-from speechboard.kinds.challenge import Challenge
+from speechboard.kinds.challenge import Challenge, Files
 from speechboard.kinds.loading import load_entry, load_reference
 from speechboard.pages.grid import Grid, number
 from speechboard.paths import PathName
-from speechboard.problems import Failure, Problem, Refused, SetupError, some
+from speechboard.problems import Failure, Problem, Refused, SetupError, organiser_input, some
 from speechboard.progress import Progress, silent
 
 
@@ -39,6 +42,7 @@ class Submitted:
     reason: str  # why it failed
     warnings: tuple[str, ...]
     receipt: Receipt
+    unranked: Mapping[str, str] = field(default_factory=dict)  # why, for a column whose number only stands in
 
     @property
     def failed(self) -> bool:
@@ -48,7 +52,8 @@ class Submitted:
     @property
     def summary(self) -> Grid:
         """The scores as a table."""
-        return Grid("", ("Column", "Score"), [(key, number(value)) for key, value in self.scores.items()], numeric=(1,))
+        rows = [(key, self.unranked.get(key) or number(value)) for key, value in self.scores.items()]
+        return Grid("", ("Column", "Score"), rows, numeric=(1,))
 
     def __str__(self) -> str:
         upload = f"Upload {self.id} to {self.phase}"
@@ -85,10 +90,10 @@ class _Kit:
         return [task.key for task in rankings if not subsets.keys().isdisjoint(part.subset for part in task.parts)]
 
     def entered_tasks(self, upload: Path | Archive) -> list[str]:
-        """List the rankings for which an upload has some text."""
+        """List the tasks for which an upload has some text."""
         entry = load_entry(self.challenge, upload, self.ids)
         filled = entry.filled_parts
-        tasks = [task for task in self.challenge.rankings if task.key not in entry.forfeits]
+        tasks = [task for task in self.challenge.tasks if task.key not in entry.forfeits]
         return [task.key for task in tasks if not filled.isdisjoint(part.name for part in task.parts)]
 
     def titles(self, keys: list[str]) -> str:
@@ -100,40 +105,87 @@ def _open_kit(challenge_file: Path, ids_path: Path) -> _Kit:
     return _Kit(challenge, ids_path, load_reference(challenge, ids_path))
 
 
-def _own_kit(folder: Path, phase: SitePhase) -> _Kit:
-    kit = _open_kit(folder / CHALLENGE_FILE, folder / "ids")
-    own_phase = kit.challenge.phase_of(kit.ids.manifest)
-    if own_phase and own_phase.name.casefold() != phase.name.casefold():
-        cause = f"this kit is for the phase {own_phase.name}, and the upload would go to {phase.name}"
-        raise SetupError(Problem(str(folder), cause, f"download the kit of {phase.name} from the Files tab"))
-    return kit
-
-
-def _downloaded_kit(site: Site, phase: SitePhase, scratch: Path) -> _Kit:
+def _kit_of_files(files: Files, name: str, scratch: Path) -> _Kit:
     """Only the challenge file and the ids are read. The kit's code is never written out or run."""
-    no_kit = Problem(f"The phase {phase.name}", "it has no starting kit of speechboard's", "upload on the site")
-    if not phase.kit_key:
-        raise SetupError(no_kit)
-    archive = open_dataset(site, phase.kit_key, "starting_kit.zip")
-    settings = [member for member in archive.members if member.name == CHALLENGE_FILE]
-    if not settings:
-        raise SetupError(no_kit)
-    (scratch / CHALLENGE_FILE).write_bytes(settings[0].read())
-    (scratch / "ids.zip").write_bytes(zip_bytes(files_under(archive, "ids")))
+    if CHALLENGE_FILE not in files:
+        raise SetupError(Problem(name, "it has no starting kit of speechboard's", "use the kit from the Files tab"))
+    ids = {path.removeprefix("ids/"): data for path, data in files.items() if path.startswith("ids/")}
+    (scratch / CHALLENGE_FILE).write_bytes(files[CHALLENGE_FILE])
+    (scratch / "ids.zip").write_bytes(zip_bytes(ids))
     return _open_kit(scratch / CHALLENGE_FILE, scratch / "ids.zip")
 
 
-def _dropped_tasks_concern(site: Site, phase: SitePhase, kit: _Kit, packed: Path, last: SiteUpload) -> str:
+def _kit_in_zip(archive: Archive, phase: SitePhase) -> Files:
+    """Return the files of a kit's zip, or those of the phase's kit in a bundle."""
+    files = files_under(archive)
+    if "competition.yaml" not in files:
+        return files
+    for bundled in yaml.safe_load(files["competition.yaml"])["phases"]:
+        if bundled["name"] == phase.name and "starting_kit" in bundled:
+            return files_under(archive, bundled["starting_kit"])
+    return {}
+
+
+def _own_kit(path: Path, phase: SitePhase, scratch: Path) -> _Kit:
+    if path.is_dir():
+        kit = _open_kit(path / CHALLENGE_FILE, path / "ids")
+    else:
+        with organiser_input():
+            archive = open_zip(file_member(path).read(), path.name)
+        kit = _kit_of_files(_kit_in_zip(archive, phase), str(path), scratch)
+    own_phase = kit.challenge.phase_of(kit.ids.manifest)
+    if own_phase and own_phase.name.casefold() != phase.name.casefold():
+        cause = f"this kit is for the phase {own_phase.name}, and the upload would go to {phase.name}"
+        raise SetupError(Problem(str(path), cause, f"download the kit of {phase.name} from the Files tab"))
+    return kit
+
+
+def _kit_in_first_bundle(site: Site, competition: Competition, phase: SitePhase, kit: SiteDataset) -> Files:
+    """An organiser's token can read the first bundle. Return the phase's kit from it, if that is still the one."""
+    bundle = site.get(f"competitions/{competition.address.id}/get_files/").get("bundle")
+    files = _kit_in_zip(open_link(site, bundle["url"], "bundle.zip"), phase) if bundle else {}
+    label = read_label(kit.name)
+    is_current = label.digest == digest_of(files) if label else kit.is_from_first_bundle
+    return files if is_current else {}
+
+
+def _download_kit(site: Site, competition: Competition, phase: SitePhase) -> Files:
+    """Return the files of the phase's kit, or none if the site refuses."""
+    if not phase.kit:
+        fix = "ask the organisers to put it up, which `speechboard publish --update` does"
+        raise SetupError(Problem(f"The phase {phase.name}", "its starting kit is not on the site yet", fix))
+    if archive := open_dataset(site, phase.kit.key, "starting_kit.zip"):
+        return files_under(archive)
+    return _kit_in_first_bundle(site, competition, phase, phase.kit) if site.account in competition.organisers else {}
+
+
+def _site_kit(
+    site: Site, competition: Competition, phase: SitePhase, scratch: Path, consent: Callable[[str], bool]
+) -> _Kit:
+    files = _download_kit(site, competition, phase)
+    if not files and competition.participant_status != "approved":
+        # Later releases give a kit only to an approved account.
+        joining.join(site, competition, consent)
+        files = _download_kit(site, competition, phase)
+    if not files:
+        cause = "the site refuses to give its kit"
+        fix = "download the kit from the Files tab, and give it as --kit, which also takes an organiser's bundle"
+        if not site.has_password:
+            cause += " for a token alone"
+            fix += "; or set CODABENCH_USERNAME and CODABENCH_PASSWORD"
+        raise SetupError(Problem(f"The phase {phase.name}", cause, fix))
+    return _kit_of_files(files, f"The phase {phase.name}", scratch)
+
+
+def _dropped_tasks_concern(site: Site, kit: _Kit, packed: Path, last: SiteUpload) -> str:
     entered = kit.entered_tasks(packed)
     left_out = [key for key in kit.tasks() if key not in entered]
     if not left_out:
         return ""
     try:
-        archive = entries.open_entry(site, phase, last, kit.challenge.settings.limits)
-        entered_before = kit.entered_tasks(archive) if archive else None
+        archive = open_zip(entries.download_entry(site, last), last.file_name, kit.challenge.settings.limits)
+        entered_before = kit.entered_tasks(archive)
     except Failure:
-        entered_before = None
-    if entered_before is None:
         return f"It replaces upload {last.id}, which can't be read back, and it doesn't enter: {kit.titles(left_out)}"
     dropped = [key for key in left_out if key in entered_before]
     return f"It replaces upload {last.id}, and drops what that entered: {kit.titles(dropped)}" if dropped else ""
@@ -150,18 +202,40 @@ def _concerns(
         concerns.append(f"Your team has only one entry in {phase.name}, and can't take it back")
     elif phase.max_in_total == phase.used_in_total + 1:
         concerns.append(f"This is your last upload in {phase.name}")
-    if last and (dropping := _dropped_tasks_concern(site, phase, kit, packed, last)):
+    if last and (dropping := _dropped_tasks_concern(site, kit, packed, last)):
         concerns.append(dropping)
     return concerns
 
 
-def _result(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, checked: Checked) -> Submitted:
+def _unranked(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, packed: Path) -> dict[str, str]:
+    """Say for each column whose number only stands in for a score why that is."""
+    entered = kit.entered_tasks(packed)
+    reasons, doubtful = {}, []
+    for task in kit.challenge.tasks:
+        cell = entry.cells.get(task.column.key)
+        if cell and task.key not in entered:
+            reasons[task.column.key] = "not entered"
+        elif cell and cell.value <= -1:
+            doubtful.append(task.column.key)
+    if doubtful and not phase.hide_output:
+        # Only the references tell whether an attempt qualified for a gain. The log has words in place of its number.
+        for line in entries.scoring_log(site, entry, "scoring_stdout").splitlines():
+            key, _, shown = line.partition(": ")
+            if key in doubtful and shown[:1].isalpha():
+                reasons[key] = shown
+    return reasons
+
+
+def _result(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, checked: Checked, packed: Path) -> Submitted:
     is_sealed = kit.is_final and phase.hide_output
     # A sealed phase's other columns hold placeholders.
     keys = [COVERAGE] if is_sealed else [*(column.key for column in kit.challenge.columns), COVERAGE]
     scores = {key: float(entry.cells[key].value) for key in keys if key in entry.cells}
     reason = entries.failure_reason(site, phase, entry) if entry.state == "Failed" else ""
-    return Submitted(entry.id, phase.name, entry.state, scores, is_sealed, reason, checked.warnings, checked.receipt)
+    unranked = {} if is_sealed else _unranked(site, phase, kit, entry, packed)
+    return Submitted(
+        entry.id, phase.name, entry.state, scores, is_sealed, reason, checked.warnings, checked.receipt, unranked
+    )
 
 
 def submit(
@@ -181,9 +255,10 @@ def submit(
 ) -> Submitted:
     """Pack a submission as `pack` does, upload it to the open phase, and wait up to `wait` seconds for the verdict.
 
-    It is checked with the unzipped `kit`, or else with the phase's kit on the site. Registering, using a team's only or
-    last entry, and dropping a task need `yes`, or a yes from `confirm`: otherwise `Refused` is raised. Files that are
-    already the account's last upload are not sent again. `show` is given each step's message.
+    It is checked with `kit`, which is a kit's folder or zip or a bundle, or else with the phase's kit on the site.
+    Registering, using a team's only or last entry, and dropping a task need `yes`, or a yes from `confirm`: otherwise
+    `Refused` is raised. Files that are already the account's last upload are not sent again, unless its scores are
+    stale. `show` is given each step's message.
     """
     if not isinstance(submission, Mapping):
         check_order(submission, "the submission")
@@ -198,18 +273,24 @@ def submit(
     with Site(address.site, sign_in) as site, tempfile.TemporaryDirectory() as folder:
         held = competitions.read(site, address)
         target = joining.open_phase(held, phase)
-        checker = _own_kit(Path(kit), target) if kit else _downloaded_kit(site, target, Path(folder))
+        checker = (
+            _own_kit(Path(kit), target, Path(folder)) if kit else _site_kit(site, held, target, Path(folder), consent)
+        )
         packed = Path(folder, "packed", "submission.zip")
         checked = pack(checker.challenge, submission, reference=checker.ids_path, output=packed, include=include)
         for message in (*str(checked).splitlines(), *(f"Warning: {warning}" for warning in checked.warnings)):
             show(message)
-        joining.join(site, held, consent)
+        if held.participant_status != "approved":
+            joining.join(site, competitions.read(site, address), consent)  # getting the kit may have registered it
         data, earlier = packed.read_bytes(), entries.own_entries(site, target)
         last = next((entry for entry in reversed(earlier) if entry.state not in entries.NOT_COUNTED), None)
-        if last and last.file_name == entries.file_name(data):
+        is_repeat = last is not None and last.file_name == entries.file_name(data)
+        if last and is_repeat and not last.is_stale:
             show(f"These files are already your last upload, number {last.id}, so they are not sent again.")
             entry_id = last.id
         else:
+            if is_repeat:
+                show("Your last upload has these files, but the reference or the scoring has changed since then.")
             joining.require_quota(site, target)
             show(joining.quota_in_words(target))
             on_behalf_of = entries.organisation_id(site, organisation) if organisation else None
@@ -221,4 +302,4 @@ def submit(
                 joining.open_phase(competitions.read(site, address), target.name)
             entry_id = entries.send(site, target, data, earlier, on_behalf_of, progress)
             show(f"It is on the site as upload {entry_id}. Stopping this command now doesn't withdraw it.")
-        return _result(site, target, checker, entries.wait_for(site, entry_id, wait), checked)
+        return _result(site, target, checker, entries.wait_for(site, entry_id, wait), checked, packed)

@@ -1,5 +1,6 @@
 """publish and approve."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +26,7 @@ def publish(
     url: Annotated[str | None, Option("--url", metavar="URL", help="The site to create a competition on.")] = None,
     update: Annotated[str | None, Option(metavar="COMPETITION", help="The address of a competition to change.")] = None,
     public: Annotated[bool, Option("--public", help="Also list it on the site, for anyone to see.")] = False,
+    rescore: Annotated[bool, Option("--rescore", help="With --update, also renew the stale rows.")] = False,
     yes: Annotated[bool, Option("--yes", help="Go ahead without asking.")] = False,
 ) -> None:
     """Create a competition from a bundle and print its address, or update one."""
@@ -33,6 +35,7 @@ def publish(
         url=url,
         update=update,
         public=public,
+        rescore=rescore,
         yes=yes,
         show=_show_plan,
         confirm=asking.confirm,
@@ -40,7 +43,10 @@ def publish(
         progress=terminal.progress_bar,
     )
     if not published.changes:
+        _show_plan(published)
         terminal.tell("There is nothing to change.")
+    for line in published.rescored:
+        terminal.tell(line)
     terminal.tell(str(published))
     if not published.done:
         raise Exit(1)
@@ -54,9 +60,13 @@ def approve(
     competition: CompetitionUrl,
     accounts: Annotated[list[str] | None, Argument(metavar="[ACCOUNT]...", help="The accounts to let in.")] = None,
     everyone: Annotated[bool, Option("--all", help="Let in every account that waits.")] = False,
+    yes: Annotated[bool, Option("--yes", help="With --all, go ahead without asking.")] = False,
 ) -> None:
     """List the accounts that wait to take part, or approve them."""
-    approvals = speechboard.approve(competition, accounts or (), everyone=everyone, sign_in=asking.sign_in)
+    confirm = asking.confirm if sys.stdin.isatty() else None  # in a script, --all is consent enough
+    approvals = speechboard.approve(
+        competition, accounts or (), everyone=everyone, yes=yes, confirm=confirm, sign_in=asking.sign_in
+    )
     if approvals.summary.rows:
         terminal.show_grid(approvals.summary)
     terminal.say(str(approvals))

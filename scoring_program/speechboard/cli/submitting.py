@@ -19,7 +19,7 @@ def submit(
     organisation: Annotated[str | None, Option(metavar="NAME", help="Upload for your organisation.")] = None,
     wait: Annotated[int, Option(metavar="SECONDS", min=0, help="How long to wait for the scores.")] = 1800,
     include: Include = None,
-    kit: Annotated[Path | None, Option(hidden=True)] = None,
+    kit: Annotated[Path | None, Option(metavar="PATH", help="The phase's kit, or the bundle, to check with.")] = None,
 ) -> None:
     """Check and pack a submission, upload it, and show its scores or the reason."""
     submitted = speechboard.submit(

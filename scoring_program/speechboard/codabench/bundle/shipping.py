@@ -14,7 +14,17 @@ _COMMON_CODE = (
     *("kinds/__init__.py", "kinds/catalogue.py", "kinds/challenge.py", "kinds/loading.py", "kinds/uploads.py"),
 )
 _SCORING_CODE = (*_COMMON_CODE, "codabench/__init__.py", "codabench/worker.py")
-_TEAMS_SHARE_OF_THE_CLIENT = ("__init__", "addresses", "competitions", "datasets", "entries", "joining", "site")
+_TEAMS_SHARE_OF_THE_CLIENT = (
+    "__init__",
+    "addresses",
+    "competitions",
+    "datasets",
+    "entries",
+    "joining",
+    "labels",
+    "marks",
+    "site",
+)
 _KIT_CODE = (
     *_COMMON_CODE,
     "kinds/preparing.py",

@@ -1,6 +1,6 @@
 """`approve`: list the accounts that wait to take part, and let them in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from speechboard.codabench.client import competitions
@@ -8,7 +8,7 @@ from speechboard.codabench.client.addresses import competition_address
 from speechboard.codabench.client.site import AskSignIn, Site
 from speechboard.pages.grid import Grid
 from speechboard.pages.notebook import html_fragment
-from speechboard.problems import Problem, SetupError, counted, some
+from speechboard.problems import Problem, Refused, SetupError, counted, some
 
 _WAITING = ("pending", "unknown")
 
@@ -58,11 +58,18 @@ def _named(registered: Sequence[Participant], name: str) -> Participant:
 
 
 def approve(
-    competition: str, accounts: Sequence[str] = (), *, everyone: bool = False, sign_in: AskSignIn | None = None
+    competition: str,
+    accounts: Sequence[str] = (),
+    *,
+    everyone: bool = False,
+    yes: bool = False,
+    confirm: Callable[[str], bool] | None = None,
+    sign_in: AskSignIn | None = None,
 ) -> Approvals:
     """Approve the named accounts, or with `everyone` all that wait. With neither, only list those that wait.
 
-    An account that was denied is approved only by name.
+    An account that was denied is approved only by name. With `everyone`, `confirm` is asked first if it is given,
+    unless `yes` is true.
     """
     names = [accounts] if isinstance(accounts, str) else accounts
     if names and everyone:
@@ -75,6 +82,10 @@ def approve(
         waiting = [each for each in registered if each.status in _WAITING]
         chosen = waiting if everyone else [_named(registered, name) for name in names]
         approved = [each for each in dict.fromkeys(chosen) if each.status != "approved"]
+        if everyone and approved and confirm and not yes:
+            listed = some((each.account for each in approved), len(approved))
+            if not confirm(f"Approve {listed}?"):
+                raise Refused(Problem(str(address), "nobody was approved", "name the accounts to let in"))
         for each in approved:
             site.write("PATCH", f"participants/{each.id}/", {"status": "approved"})
     return Approvals(tuple(approved), tuple(each for each in waiting if each not in approved))

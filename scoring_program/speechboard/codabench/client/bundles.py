@@ -2,8 +2,8 @@
 
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,20 +13,25 @@ import yaml
 from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.codabench.bundle.competition import COMPETITION
 from speechboard.codabench.client.competitions import Page
-from speechboard.codabench.client.datasets import files_under
-from speechboard.files.archive import NO_LIMITS, Archive, file_member, in_memory, open_uploaded_file
+from speechboard.codabench.client.datasets import files_under, open_zip
+from speechboard.codabench.client.labels import Label, digest_of
+from speechboard.files.archive import Archive, file_member, in_memory, zip_bytes
+from speechboard.files.documents import yaml_bytes
 from speechboard.kinds.catalogue import open_challenge
 from speechboard.kinds.challenge import Challenge, Files
 from speechboard.kinds.loading import load_reference
 from speechboard.problems import Problem, Refused, SetupError, organiser_input, refuse_all
 
 TASK_DATA = ("scoring_program", "ingestion_program", "reference_data")
+KIT = "starting_kit"
+_OFFICIAL_IMAGE = re.compile(r"(?:library/)?python(?:[:@].*)?")
 _LOCAL_REGISTRY = re.compile(r"(?:(?:.*\.)?localhost|.*\.local|127\.[\d.]+|0\.0\.0\.0|host\.docker\.internal)(?::\d+)?")
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 _PATH_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _IMAGE = re.compile(
     rf"(?:[A-Za-z0-9.-]+(?::\d+)?/)?{_PATH_PART}(?:/{_PATH_PART})*(?::\w[\w.-]*)?(?:@sha256:[0-9a-f]{{64}})?"
 )
+_NOT_OURS = "it is not a bundle of speechboard's"
 _BUILD_AGAIN = "give the zip that `speechboard bundle` wrote"
 
 
@@ -45,6 +50,19 @@ class BundledPhase:
     max_in_total: int
     kit: Files = field(repr=False)
     task_data: Mapping[str, Files] = field(repr=False)  # by the names in TASK_DATA
+
+    @property
+    def datasets(self) -> dict[str, Files]:
+        """The kit and the task's data, by kind."""
+        return {**self.task_data, KIT: self.kit}
+
+    def label(self, kind: str) -> Label:
+        """Describe one of the datasets."""
+        return Label(self.key, self.is_sealed, digest_of(self.datasets[kind]))
+
+    def withholds_kit(self, now: datetime) -> bool:
+        """Tell whether the kit stays off the site for now: it names the test items, and the site offers it at once."""
+        return self.is_sealed and now < self.start
 
 
 @dataclass(frozen=True)
@@ -73,6 +91,7 @@ class BuiltBundle:
     pages: tuple[Page, ...]
     phases: tuple[BundledPhase, ...]
     columns: tuple[BundledColumn, ...]
+    organisers: tuple[str, ...] = ()
 
 
 def why_unpullable(image: str) -> str:
@@ -80,7 +99,8 @@ def why_unpullable(image: str) -> str:
     first, _, rest = image.partition("/")
     if first in _DOCKER_HUB:
         first, _, rest = rest.partition("/")
-    if not rest or first == "library":
+    is_official = _OFFICIAL_IMAGE.fullmatch(f"{first}/{rest}" if rest else first)
+    if not is_official and (not rest or first == "library"):
         return "it names no account"
     if _LOCAL_REGISTRY.fullmatch(first.casefold()):
         return "its registry is on your own machine or network"
@@ -107,7 +127,7 @@ def _phase(archive: Archive, phase: Any, task: Any) -> BundledPhase:
         time_limit=phase["execution_time_limit"],
         max_per_day=phase["max_submissions_per_day"],
         max_in_total=phase["max_submissions"],
-        kit=files_under(archive, phase["starting_kit"]),
+        kit=files_under(archive, phase[KIT]) if KIT in phase else {},
         task_data={kind: files_under(archive, task[kind]) for kind in TASK_DATA},
     )
 
@@ -148,26 +168,45 @@ def _sealed_phases_with_texts(challenge: Challenge, archive: Archive) -> Iterato
                 yield phase.key
 
 
+def parse_bundle(data: bytes, name: str) -> BuiltBundle:
+    """Read a bundle's zip, without the checks of `read_bundle`. `name` stands for it in messages."""
+    archive = open_zip(data, name)
+    try:
+        return _parse(data, archive, files_under(archive))
+    except (LookupError, TypeError, ValueError, yaml.YAMLError):
+        raise Refused(Problem(name, _NOT_OURS, _BUILD_AGAIN)) from None
+
+
+def without_kits(built: BuiltBundle, keys: Collection[str]) -> bytes:
+    """Return the bundle's zip without the kits of some phases."""
+    if not keys:
+        return built.data
+    files = files_under(open_zip(built.data, "bundle.zip"))
+    values = yaml.safe_load(files[COMPETITION])
+    for phase, written in zip(built.phases, values["phases"], strict=True):
+        if phase.key in keys:
+            folder = f"{written.pop(KIT)}/"
+            files = {name: data for name, data in files.items() if not name.startswith(folder)}
+    return zip_bytes(files | {COMPETITION: yaml_bytes(values)})
+
+
 def read_bundle(path: Path) -> BuiltBundle:
     """Read a bundle. Refuse one that holds a sealed phase's texts, or names an image that workers can't pull."""
     if path.is_dir():
         raise SetupError(Problem(str(path), "it is a folder", _BUILD_AGAIN))
     with organiser_input():
-        data = file_member(path).read()
-        archive = open_uploaded_file(in_memory(path.name, {"bundle.zip": data}).members[0], NO_LIMITS)
-        files = files_under(archive)
-        try:
-            built = _parse(data, archive, files)
-            challenge_text = files[f"scoring_program/{CHALLENGE_FILE}"]
-        except (LookupError, TypeError, ValueError, yaml.YAMLError):
-            raise Refused(Problem(str(path), "it is not a bundle of speechboard's", _BUILD_AGAIN)) from None
+        built = parse_bundle(file_member(path).read(), str(path))
+    challenge_text = built.phases[0].task_data["scoring_program"].get(CHALLENGE_FILE)
+    if challenge_text is None:
+        raise SetupError(Problem(str(path), _NOT_OURS, _BUILD_AGAIN))
+    challenge = _challenge(challenge_text)
     problems = []
-    for key in _sealed_phases_with_texts(_challenge(challenge_text), archive):
+    for key in _sealed_phases_with_texts(challenge, open_zip(built.data, path.name)):
         cause = f"it holds the texts of the sealed phase `{key}`, and whatever is uploaded may become public"
         fix = "build it without --unseal; after the deadline, `speechboard unseal` puts the scores on the board"
         problems.append(Problem(str(path), cause, fix))
     if reason := why_unpullable(built.docker_image):
-        fix = "push the image to a public registry, and build the bundle with --image ACCOUNT/NAME:TAG"
+        fix = "build the bundle without an image, or push it to a public registry and give --image ACCOUNT/NAME:TAG"
         problems.append(Problem(str(path), f"workers can't pull the image {built.docker_image}: {reason}", fix))
     refuse_all(problems)
-    return built
+    return replace(built, organisers=challenge.settings.organisers)

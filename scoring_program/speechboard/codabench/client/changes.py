@@ -7,15 +7,14 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from speechboard.challenge.manifest import Manifest, read_manifest
 from speechboard.codabench.bundle.site import RESULTS, without_sealing
-from speechboard.codabench.client.bundles import TASK_DATA, BuiltBundle, BundledPhase
+from speechboard.codabench.client.bundles import KIT, TASK_DATA, BuiltBundle, BundledPhase
 from speechboard.codabench.client.competitions import Competition, Page, SitePhase
-from speechboard.codabench.client.datasets import files_under, open_dataset
-from speechboard.codabench.client.marks import has_results, saved_rule
+from speechboard.codabench.client.coorganisers import find_accounts
+from speechboard.codabench.client.holdings import HeldPhase, read_holdings
+from speechboard.codabench.client.marks import saved_rule
 from speechboard.codabench.client.site import Site
-from speechboard.files.archive import in_memory
-from speechboard.kinds.challenge import Files
+from speechboard.codabench.client.stale_rows import StaleRows, find_stale_rows
 from speechboard.problems import Problem, SetupError, shorten, some
 
 
@@ -28,30 +27,26 @@ class Change:
 
 
 @dataclass(frozen=True)
-class HeldPhase:
-    """A phase on the site, with the files that score it."""
-
-    phase: SitePhase
-    dataset_keys: Mapping[str, str | None]  # its task's, by kind
-    task_data: Mapping[str, Files]
-    manifest: Manifest
-    was_unsealed: bool
-
-
-@dataclass(frozen=True)
 class PhaseUpdate:
     """What to send for one phase."""
 
     held: HeldPhase
+    bundled: BundledPhase
     settings: Mapping[str, Any]  # by the site's keys
-    kit: Files | None  # none if it is unchanged
-    task_data: Mapping[str, Files]  # only what has changed
+    kinds: Sequence[str]  # of the datasets to upload
+
+    @property
+    def changes_scores(self) -> bool:
+        """Tell whether the scores that earlier uploads got become stale."""
+        return not self.bundled.is_sealed and ("reference_data" in self.kinds or "scoring_program" in self.kinds)
 
 
 @dataclass
 class Update:
     """A plan in words, and what to send to carry it out."""
 
+    now: datetime  # by the site's clock
+    leaves_files: bool  # they differ, and this account may not replace them
     changes: list[Change] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
@@ -59,6 +54,7 @@ class Update:
     columns: dict[str, dict[str, Any]] = field(default_factory=dict)
     phases: list[PhaseUpdate] = field(default_factory=list)
     new_phases: list[BundledPhase] = field(default_factory=list)
+    renewals: list[StaleRows] = field(default_factory=list)
 
     def differences(self, owner: str, fields: list[tuple[str, str, object, object]]) -> dict[str, Any]:
         """Add a change for each field that differs, given as its label, site's key, old value and new value.
@@ -87,6 +83,16 @@ def phase_summary(phase: BundledPhase) -> str:
     return f"{period}; {'sealed: ids only' if phase.is_sealed else 'live: its texts are uploaded'}"
 
 
+def kit_notes(phases: Sequence[BundledPhase], now: datetime) -> list[str]:
+    """Say which kits stay off the site for now, and when to put them up."""
+    notes = []
+    for phase in phases:
+        if phase.withholds_kit(now):
+            when = f"Run `publish --update` when it opens, at {_shown(phase.start)}."
+            notes.append(f"The kit of {phase.name} names its items, so it stays off the site for now. {when}")
+    return notes
+
+
 def _lines(text: str) -> list[str]:
     """The site trims a text's ends, and its editor may change the line ends."""
     return text.strip().splitlines()
@@ -97,27 +103,26 @@ def _text_change(old: str, new: str) -> str:
     return f"replaced (lines added: {len(new_lines - old_lines)}, removed: {len(old_lines - new_lines)})"
 
 
-def _file_change(old: Files, new: Files) -> str:
-    names = sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-    return f"replaced, for changes in {some(names, 3)}"
+def _differing(held: HeldPhase, new: BundledPhase, kinds: Sequence[str]) -> list[str]:
+    return [kind for kind in kinds if held.digests.get(kind) != new.label(kind).digest]
 
 
-def _held_phase(site: Site, competition: Competition, phase: SitePhase) -> HeldPhase:
-    if len(phase.tasks) != 1:
-        cause = "it has not exactly one task, so it no longer comes from a bundle"
-        raise SetupError(Problem(f"The phase {phase.name}", cause, "change this competition in the site's editor"))
-    task = site.get(f"tasks/{phase.tasks[0].id}/")
-    keys = {kind: task[kind]["key"] if task[kind] else None for kind in (*TASK_DATA, "input_data")}
-    data = {kind: _dataset_files(site, keys[kind], kind) for kind in TASK_DATA}
-    manifest = read_manifest(in_memory(phase.name, data["reference_data"]))
-    return HeldPhase(phase, keys, data, manifest, has_results(competition.pages, phase))
+def _task_changes(held: HeldPhase, new: BundledPhase) -> list[str]:
+    """List the task's datasets to replace. An unsealed phase keeps its own, which may be its table of results."""
+    return [] if held.was_unsealed else _differing(held, new, TASK_DATA)
 
 
-def _dataset_files(site: Site, key: str | None, kind: str) -> Files:
-    return files_under(open_dataset(site, key, f"{kind}.zip")) if key else {}
+def _plan_organisers(update: Update, site: Site, competition: Competition, built: BuiltBundle) -> None:
+    ids, notes = find_accounts(site, [name for name in built.organisers if name not in competition.organisers])
+    update.notes += notes
+    if ids:
+        update.changes.append(Change("New co-organisers", ", ".join(ids)))
+        update.settings["collaborators"] = [*competition.collaborator_ids.values(), *ids.values()]
 
 
 def _plan_settings(update: Update, site: Site, competition: Competition, built: BuiltBundle, public: bool) -> None:
+    # A program may need its own image, so the two change together.
+    image = competition.docker_image if update.leaves_files else built.docker_image
     automatic = (competition.approves_automatically, built.approves_automatically)
     update.settings = update.differences(
         "",
@@ -125,7 +130,7 @@ def _plan_settings(update: Update, site: Site, competition: Competition, built: 
             ("Title", "title", competition.title, built.title),
             ("Description", "description", competition.description.strip(), built.description.strip()),
             ("Contact", "contact_email", competition.contact_email, built.contact_email),
-            ("Image", "docker_image", competition.docker_image, built.docker_image),
+            ("Image", "docker_image", competition.docker_image, image),
             ("Teams are approved automatically", "registration_auto_approve", *automatic),
             ("Public", "published", competition.is_published, competition.is_published or public),
         ],
@@ -207,7 +212,12 @@ def _check_same_dates(old: SitePhase, new: BundledPhase) -> None:
         raise SetupError(*problems)
 
 
-def _plan_phase(update: Update, site: Site, held: HeldPhase, new: BundledPhase) -> None:
+def _dataset_change(held: HeldPhase, kind: str) -> Change:
+    how = "replaced" if kind in held.digests else "replaced, since what the site holds can't be compared"
+    return Change(f"Phase {held.phase.name}: {kind.replace('_', ' ')}", how if kind in held.datasets else "added")
+
+
+def _plan_phase(update: Update, held: HeldPhase, new: BundledPhase) -> None:
     old, owner = held.phase, f"Phase {held.phase.name}: "
     fields: list[tuple[str, str, object, object]] = [
         ("name", "name", old.name, new.name),
@@ -226,42 +236,77 @@ def _plan_phase(update: Update, site: Site, held: HeldPhase, new: BundledPhase) 
     settings = update.differences(owner, fields)
     if settings:
         settings["has_max_submissions"] = True
-    old_kit = _dataset_files(site, old.kit_key, "starting_kit")
-    if old_kit != new.kit:
-        update.changes.append(Change(f"{owner}starting kit", _file_change(old_kit, new.kit)))
-    task_data = {kind: files for kind, files in new.task_data.items() if files != held.task_data[kind]}
-    for kind, files in task_data.items():
-        update.changes.append(Change(f"{owner}{kind.replace('_', ' ')}", _file_change(held.task_data[kind], files)))
-    if "reference_data" in task_data:
-        update.notes.append(f"Earlier uploads to {old.name} keep the scores that they got on the old reference.")
-    if held.manifest.sealed and not new.is_sealed:
+    if held.is_sealed and not new.is_sealed:
         cause = "it is sealed on the site, and the bundle would upload its texts"
         fix = "keep it sealed, and use `speechboard unseal` after the deadline; for live scores, add a later phase"
         raise SetupError(Problem(f"The phase {old.name}", cause, fix))
-    update.phases.append(PhaseUpdate(held, settings, new.kit if old_kit != new.kit else None, task_data))
+    kinds = [] if update.leaves_files else _task_changes(held, new)
+    if new.withholds_kit(update.now):
+        if old.kit:
+            update.changes.append(Change(f"{owner}starting kit", "taken down until the phase opens"))
+            settings[KIT] = None
+    elif not (update.leaves_files and old.kit):
+        kinds += _differing(held, new, [KIT])
+    update.changes += [_dataset_change(held, kind) for kind in kinds]
+    update.phases.append(PhaseUpdate(held, new, settings, kinds))
 
 
-def plan_update(site: Site, competition: Competition, built: BuiltBundle, public: bool) -> Update:
+def _plan_stale_rows(update: Update, site: Site, is_creator: bool, rescore: bool) -> None:
+    for each in update.phases:
+        phase = each.held.phase
+        if each.bundled.is_sealed:
+            continue
+        stale = find_stale_rows(site, phase, each.bundled, each.changes_scores, is_creator)
+        if stale and rescore:
+            update.changes.append(Change(f"Phase {phase.name}: stale scores", f"{stale}; {stale.method}"))
+            update.renewals.append(stale)
+        elif stale:
+            update.notes.append(f"{phase.name} has stale scores, from an earlier reference or program, in {stale}.")
+            update.notes.append(f"With --rescore they are {stale.method}.")
+
+
+def _starts_with(built: BuiltBundle, held_phases: Sequence[HeldPhase]) -> bool:
+    """Tell whether the bundle starts with the site's phases. One whose key is unknown must keep its name."""
+    if len(built.phases) < len(held_phases):
+        return False
+    pairs = zip(held_phases, built.phases, strict=False)
+    return all(held.key == new.key if held.key else held.phase.name == new.name for held, new in pairs)
+
+
+def plan_update(site: Site, competition: Competition, built: BuiltBundle, public: bool, rescore: bool) -> Update:
     """Compare a competition with a bundle. Refuse a difference that would cost uploads or scores."""
     address = str(competition.address)
-    if site.account != competition.creator:
-        cause = f"only {competition.creator}, who created it, can compare or change its programs and references"
-        raise SetupError(Problem(address, cause, "sign in as that account"))
+    competition.require_organiser(site.account)
     if saved_rule(competition.pages):
         raise SetupError(Problem(address, "a run of `unseal` on it was cut short", "run `speechboard unseal` again"))
-    held_phases = [_held_phase(site, competition, phase) for phase in competition.phases]
-    held_keys = [held.manifest.phase for held in held_phases]
-    if held_keys != [phase.key for phase in built.phases[: len(held_phases)]]:
+    held_phases = read_holdings(site, competition)
+    if not _starts_with(built, held_phases):
         names = some(phase.name for phase in competition.phases)
         cause = f"the bundle doesn't start with its phases ({names}), and a phase can't go without its uploads"
         fix = "build the bundle with a --reference for each of them, under the same keys; add new phases at the end"
         raise SetupError(Problem(address, cause, fix))
-    update = Update(new_phases=list(built.phases[len(held_phases) :]))
+    pairs = list(zip(held_phases, built.phases, strict=False))
+    new_phases = list(built.phases[len(held_phases) :])
+    is_creator = site.account == competition.creator
+    files_differ = bool(new_phases) or any(_task_changes(held, new) for held, new in pairs)
+    update = Update(site.now(), leaves_files=files_differ and not is_creator)
+    if update.leaves_files and rescore:
+        cause = "the bundle has other programs or references than the site, so rows would not get its scores"
+        raise SetupError(Problem(address, cause, f"have {competition.creator}, who created it, run this"))
+    if update.leaves_files:
+        who = f"Only {competition.creator}, who created it, can change those"
+        update.notes.append(f"The bundle has other programs, references or phases than the site. {who}.")
+        update.notes.append("They stay as they are, and so do the image and the kits that are up.")
+    else:
+        update.new_phases = new_phases
     _plan_settings(update, site, competition, built, public)
-    unsealed_keys = [held.manifest.phase for held in held_phases if held.was_unsealed]
+    _plan_organisers(update, site, competition, built)
+    unsealed_keys = [new.key for held, new in pairs if held.was_unsealed]
     _plan_pages(update, competition, _bundled_pages(built, unsealed_keys))
     _plan_columns(update, competition, built)
-    for held, phase in zip(held_phases, built.phases, strict=False):
-        _plan_phase(update, site, held, phase)
+    for held, new in pairs:
+        _plan_phase(update, held, new)
     update.changes += [Change(f"New phase {phase.name}", phase_summary(phase)) for phase in update.new_phases]
+    update.notes += kit_notes(built.phases, update.now)
+    _plan_stale_rows(update, site, is_creator, rescore)
     return update

@@ -24,12 +24,28 @@ class Page:
 
 
 @dataclass(frozen=True)
+class SiteDataset:
+    """A zip that the site holds."""
+
+    id: int
+    key: str
+    kind: str  # such as scoring_program
+    name: str
+
+    @property
+    def is_from_first_bundle(self) -> bool:
+        """Tell whether it still has the name that the site gives when it unpacks a bundle."""
+        return self.name.startswith(f"{self.kind} @ ")
+
+
+@dataclass(frozen=True)
 class SiteTask:
     """The programs and data that score a phase."""
 
     id: int
     key: str
     name: str
+    datasets: tuple[SiteDataset, ...]  # those that the site shows to this account
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,7 @@ class SitePhase:
     max_in_total: int | None
     used_today: int
     used_in_total: int
-    kit_key: str | None
+    kit: SiteDataset | None
     tasks: tuple[SiteTask, ...]
 
     @property
@@ -96,7 +112,7 @@ class Competition:
     approves_automatically: bool
     participant_status: str | None  # none if the account hasn't registered
     creator: str
-    collaborators: tuple[str, ...]
+    collaborator_ids: Mapping[str, int]  # by account
     pages: tuple[Page, ...]
     phases: tuple[SitePhase, ...]
     leaderboard: Leaderboard | None  # none if it is hidden from this account
@@ -104,7 +120,7 @@ class Competition:
     @property
     def organisers(self) -> tuple[str, ...]:
         """List the accounts that may change the competition."""
-        return (self.creator, *self.collaborators)
+        return (self.creator, *self.collaborator_ids)
 
     def phase(self, name: str) -> SitePhase:
         """Find a phase by its name, or by a key that starts just one name, as `dev` starts Development."""
@@ -129,6 +145,16 @@ def _by_index(items: Sequence[Any]) -> list[Any]:
     return sorted(items, key=lambda item: item["index"])
 
 
+def read_dataset(dataset: Any) -> SiteDataset:
+    """Read the site's description of a dataset."""
+    return SiteDataset(dataset["id"], dataset["key"], dataset["type"], dataset["name"] or "")
+
+
+def _task(task: Any) -> SiteTask:
+    datasets = tuple(read_dataset(dataset) for dataset in task.get("public_datasets", ()))
+    return SiteTask(task["id"], task["key"], task["name"], datasets)
+
+
 def _phase(phase: Any) -> SitePhase:
     has_limits = phase["has_max_submissions"]
     return SitePhase(
@@ -145,8 +171,8 @@ def _phase(phase: Any) -> SitePhase:
         max_in_total=(phase["max_submissions_per_person"] or None) if has_limits else None,
         used_today=phase["used_submissions_per_day"],
         used_in_total=phase["used_submissions_per_person"],
-        kit_key=phase["starting_kit"]["key"] if phase["starting_kit"] else None,
-        tasks=tuple(SiteTask(task["id"], task["key"], task["name"]) for task in phase["tasks"]),
+        kit=read_dataset(phase["starting_kit"]) if phase["starting_kit"] else None,
+        tasks=tuple(_task(task) for task in phase["tasks"]),
     )
 
 
@@ -193,7 +219,7 @@ def read(site: Site, address: CompetitionAddress) -> Competition:
         approves_automatically=found["registration_auto_approve"],
         participant_status=found.get("participant_status"),
         creator=found["created_by"],
-        collaborators=tuple(person["username"] for person in found["collaborators"]),
+        collaborator_ids={person["username"]: person["id"] for person in found["collaborators"]},
         pages=tuple(Page(page["title"], page["content"] or "", page["id"]) for page in _by_index(found["pages"])),
         phases=tuple(_phase(phase) for phase in _by_index(found["phases"])),
         leaderboard=_leaderboard(found["leaderboards"][0]) if found["leaderboards"] else None,

@@ -1,4 +1,6 @@
-"""Reading back a zip that the site holds: a kit, a program, a phase's reference or the account's own upload."""
+"""Reading back a zip that the site holds: a kit, a bundle or an upload."""
+
+from urllib.parse import urljoin
 
 from speechboard.codabench.client.site import Site
 from speechboard.files.archive import NO_LIMITS, Archive, Limits, Member, open_uploaded_file
@@ -6,16 +8,25 @@ from speechboard.kinds.challenge import Files
 from speechboard.problems import organiser_input
 
 
-def open_link(site: Site, url: str, name: str, limits: Limits = NO_LIMITS) -> Archive:
-    """Download a zip and list its files. `name` stands for it in messages."""
-    data = site.download(url)
+def open_zip(data: bytes, name: str, limits: Limits = NO_LIMITS) -> Archive:
+    """List the files of a zip that came from the site. `name` stands for it in messages."""
     with organiser_input():
         return open_uploaded_file(Member((name,), len(data), lambda: data), limits)
 
 
-def open_dataset(site: Site, key: str, name: str, limits: Limits = NO_LIMITS) -> Archive:
-    """Download a dataset by its key, and list its files."""
-    return open_link(site, f"{site.url}/datasets/download/{key}/", name, limits)
+def open_link(site: Site, url: str, name: str, limits: Limits = NO_LIMITS) -> Archive:
+    """Download a zip and list its files."""
+    return open_zip(site.download(url), name, limits)
+
+
+def open_dataset(site: Site, key: str, name: str, limits: Limits = NO_LIMITS) -> Archive | None:
+    """Download a dataset by its key, or return None if the site refuses. Later releases need a password for this."""
+    answer = site.get_with_cookie(f"/datasets/download/{key}/")
+    if answer is None:
+        return None
+    if not answer.has_redirect_location:
+        return open_zip(answer.content, name, limits)
+    return open_link(site, urljoin(site.url, answer.headers["Location"]), name, limits)
 
 
 def files_under(archive: Archive, folder: str = "") -> Files:

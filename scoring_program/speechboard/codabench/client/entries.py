@@ -9,9 +9,8 @@ from typing import Any
 
 from speechboard.codabench.client import site as connection
 from speechboard.codabench.client.competitions import SitePhase
-from speechboard.codabench.client.datasets import open_dataset, open_link
+from speechboard.codabench.client.marks import read_staleness
 from speechboard.codabench.client.site import Site, SiteError
-from speechboard.files.archive import Archive, Limits
 from speechboard.problems import Problem, SetupError, some
 from speechboard.progress import Progress
 
@@ -42,10 +41,12 @@ class SiteUpload:
     is_deleted: bool
     is_on_board: bool
     cells: Mapping[str, Cell]  # by column
+    is_stale: bool = False  # it was scored before the phase's reference or program was replaced
 
 
 def read_upload(row: Any) -> SiteUpload:
     """Read the site's row for an upload, which is the same for its owner and for an organiser."""
+    task = row.get("task") or {}
     return SiteUpload(
         id=row["id"],
         owner=row["owner"],
@@ -55,6 +56,7 @@ def read_upload(row: Any) -> SiteUpload:
         is_deleted=row["is_soft_deleted"],
         is_on_board=row["on_leaderboard"] and not row["is_soft_deleted"],
         cells={score["column_key"]: Cell(score["id"], Decimal(score["score"])) for score in row["scores"]},
+        is_stale=read_staleness(task.get("description")).covers(row["id"]),
     )
 
 
@@ -70,15 +72,12 @@ def own_entries(site: Site, phase: SitePhase) -> list[SiteUpload]:
     return sorted(entries, key=lambda entry: entry.id)
 
 
-def open_entry(site: Site, phase: SitePhase, entry: SiteUpload, limits: Limits) -> Archive | None:
-    """Download one of the account's uploads, or return None if the site doesn't list its file."""
-    if not phase.hide_output:
-        return open_link(site, site.get(f"submissions/{entry.id}/get_details/")["data_file"], entry.file_name, limits)
-    # Such a phase gives no details, but the account's list of its own files has the zip. The newest comes first.
-    for row in site.get_all("datasets/", {"_type": "submission", "search": entry.file_name}):
-        if row["file_name"] == entry.file_name and datetime.fromisoformat(row["created_when"]) <= entry.submitted:
-            return open_dataset(site, row["key"], entry.file_name, limits)
-    return None
+def download_entry(site: Site, entry: SiteUpload) -> bytes:
+    """Download an upload, as its owner or an organiser. This works in a phase that hides its output too."""
+    links = site.query("submissions/download_many/", {"pks": [entry.id]})
+    if not links:
+        raise SetupError(Problem(site.url, f"it gave no link for the upload {entry.id}", "run the command again"))
+    return site.download(links[0]["url"])
 
 
 def organisation_id(site: Site, name: str) -> int:
@@ -133,11 +132,18 @@ def wait_for(site: Site, entry_id: int, seconds: float) -> SiteUpload:
         waited, previous = waited + step, entry
 
 
+def scoring_log(site: Site, entry: SiteUpload, name: str) -> str:
+    """Return one of an upload's logs, such as scoring_stdout, or an empty text."""
+    for log in site.get(f"submissions/{entry.id}/get_details/")["logs"]:
+        if log["name"] == name:
+            return site.download(log["data_file"]).decode(errors="replace").strip()
+    return ""
+
+
 def failure_reason(site: Site, phase: SitePhase, entry: SiteUpload) -> str:
     """Return the scoring program's message about a failed upload, if the phase shows it."""
     if phase.hide_output:
         return "This phase hides the reason. The upload passed the kit's checks, so please tell the organisers."
-    for log in site.get(f"submissions/{entry.id}/get_details/")["logs"]:
-        if log["name"] == "scoring_stderr" and (text := site.download(log["data_file"]).strip()):
-            return text.decode(errors="replace")
+    if reason := scoring_log(site, entry, "scoring_stderr"):
+        return reason
     return "The scoring program left no message, so a worker may be at fault. Please tell the organisers."

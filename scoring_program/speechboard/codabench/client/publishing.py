@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from speechboard.codabench.client import competitions
 from speechboard.codabench.client import site as connection
 from speechboard.codabench.client.addresses import CompetitionAddress, competition_address, site_address
-from speechboard.codabench.client.bundles import BuiltBundle, read_bundle
-from speechboard.codabench.client.changes import Change, phase_summary, plan_update
+from speechboard.codabench.client.bundles import BuiltBundle, read_bundle, without_kits
+from speechboard.codabench.client.changes import Change, kit_notes, phase_summary, plan_update
 from speechboard.codabench.client.competitions import Competition
+from speechboard.codabench.client.coorganisers import find_accounts
+from speechboard.codabench.client.holdings import label_new_competition
 from speechboard.codabench.client.site import AskSignIn, Site
+from speechboard.codabench.client.stale_rows import renew
 from speechboard.codabench.client.updating import apply_update
 from speechboard.pages.grid import Grid
 from speechboard.pages.notebook import html_fragment
@@ -28,9 +32,11 @@ class Published:
     address: str  # empty if no competition was created
     changes: tuple[Change, ...]
     notes: tuple[str, ...]
-    done: bool = False  # the site now matches the bundle
+    done: bool = False  # the plan was carried out
     is_public: bool = False
     secret_address: str = field(default="", repr=False)  # lets others into an unpublished competition
+    leaves_files: bool = False  # programs or references differ, which only the creator can replace
+    rescored: tuple[str, ...] = ()  # what became of the stale rows
 
     @property
     def summary(self) -> Grid:
@@ -40,10 +46,11 @@ class Published:
     def __str__(self) -> str:
         if not self.done:
             return "Nothing was changed."
-        return f"{self.address} matches the bundle, and is {'public' if self.is_public else 'unpublished'}."
+        state = "is updated, apart from its programs and references" if self.leaves_files else "matches the bundle"
+        return f"{self.address} {state}, and is {'public' if self.is_public else 'unpublished'}."
 
     def _repr_html_(self) -> str:
-        return html_fragment([self.summary] if self.changes else [], [*self.notes, str(self)])
+        return html_fragment([self.summary] if self.changes else [], [*self.notes, *self.rescored, str(self)])
 
 
 Consent = Callable[[Published], bool]
@@ -57,13 +64,15 @@ def _finished(plan: Published, competition: Competition) -> Published:
     )
 
 
-def _creation_plan(site: Site, built: BuiltBundle, public: bool) -> Published:
+def _creation_plan(site: Site, built: BuiltBundle, public: bool, coorganisers: list[str]) -> Published:
     changes = [
         Change("New competition", f"{built.title}, on {site.url}, owned by {site.account}"),
         Change("Visibility", "public" if public else "unpublished"),
         Change("Teams", "approved automatically" if built.approves_automatically else "wait for your approval"),
         Change("Image", built.docker_image),
     ]
+    if coorganisers:
+        changes.append(Change("Co-organisers", ", ".join(coorganisers)))
     changes += [Change(f"Phase {phase.name}", phase_summary(phase)) for phase in built.phases]
     notes = []
     for own in site.get_all("competitions/", {"mine": "true"}):
@@ -87,32 +96,51 @@ def _wait_for_competition(site: Site, status_id: int | None) -> CompetitionAddre
 
 
 def _create(site: Site, built: BuiltBundle, public: bool, consent: Consent, progress: Progress) -> Published:
-    plan = _creation_plan(site, built, public)
+    now = site.now()
+    ids, notes = find_accounts(site, [name for name in built.organisers if name != site.account])
+    plan = _creation_plan(site, built, public, list(ids))
+    plan = replace(plan, notes=(*plan.notes, *notes, *kit_notes(built.phases, now)))
     if not consent(plan):
         return plan
-    dataset = site.upload("competition_bundle", "bundle.zip", built.data, progress)
+    data = without_kits(built, [phase.key for phase in built.phases if phase.withholds_kit(now)])
+    dataset = site.upload("competition_bundle", "bundle.zip", data, progress)
     address = _wait_for_competition(site, dataset.status_id)
+    settings: dict[str, Any] = {"published": True} if public else {}
+    if ids:
+        settings["collaborators"] = list(ids.values())
     try:
-        if public:
-            competitions.update(site, address, settings={"published": True})
-        return _finished(plan, competitions.read(site, address))
+        if settings:
+            competitions.update(site, address, settings=settings)
+        competition = competitions.read(site, address)
+        label_new_competition(site, competition, built)
+        return _finished(plan, competition)
     except SetupError as error:
         created = Problem(str(address), "it was created before that", "finish with --update and this address")
         raise SetupError(*error.problems, created) from None
 
 
 def _update(
-    site: Site, address: CompetitionAddress, built: BuiltBundle, public: bool, consent: Consent, progress: Progress
+    site: Site,
+    address: CompetitionAddress,
+    built: BuiltBundle,
+    public: bool,
+    rescore: bool,
+    consent: Consent,
+    progress: Progress,
 ) -> Published:
     competition = competitions.read(site, address)
-    update = plan_update(site, competition, built, public)
+    update = plan_update(site, competition, built, public, rescore)
     plan = Published(str(address), tuple(update.changes), tuple(update.notes), is_public=competition.is_published)
+    plan = replace(plan, leaves_files=update.leaves_files)
     if not plan.changes:
         return _finished(plan, competition)
     if not consent(plan):
         return plan
     apply_update(site, competition, update, progress)
-    return _finished(plan, competitions.read(site, address))
+    rescored: list[str] = []
+    for stale in update.renewals:
+        rescored += renew(site, stale, progress)
+    return _finished(replace(plan, rescored=tuple(rescored)), competitions.read(site, address))
 
 
 def publish(
@@ -121,6 +149,7 @@ def publish(
     url: str | None = None,
     update: str | None = None,
     public: bool = False,
+    rescore: bool = False,
     yes: bool = False,
     show: Callable[[Published], None] | None = None,
     confirm: Callable[[str], bool] | None = None,
@@ -130,11 +159,14 @@ def publish(
     """Create a competition on the site at `url`, or change the one at `update` where it differs from the bundle.
 
     `show` is given the plan, and `confirm` a question. Without `yes` or a yes from `confirm`, nothing is changed, and
-    the result is the plan. A competition stays unpublished until `public` is true.
+    the result is the plan. A competition stays unpublished until `public` is true. `rescore` renews the rows that a
+    live phase scored with an earlier reference or program.
     """
     if bool(url) == bool(update):
         fix = "give --url and the site's address for a new competition, or --update and a competition's address"
         raise SetupError(Problem("publish", "it needs exactly one of --url and --update", fix))
+    if rescore and not update:
+        raise SetupError(Problem("--rescore", "a new competition has no rows", "give it with --update"))
     address = competition_address(update) if update else None
     site_url = address.site if address else site_address(url or "")
     built = read_bundle(Path(bundle))
@@ -147,5 +179,5 @@ def publish(
 
     with Site(site_url, sign_in) as site:
         if address:
-            return _update(site, address, built, public, consent, progress)
+            return _update(site, address, built, public, rescore, consent, progress)
         return _create(site, built, public, consent, progress)

@@ -1,6 +1,7 @@
 """A signed-in connection to one Codabench site.
 
 The token goes only to the site's own host: no redirect is followed with it, and storage links get a client without it.
+Two of its views take no token. For those, a password gets a login cookie, which is kept in the same way.
 A read is tried again after a passing fault. A write is sent again only if the site surely didn't act on it.
 """
 
@@ -32,6 +33,7 @@ _TIMEOUT = httpx.Timeout(120, connect=20)
 _PASSING_STATUSES = (502, 503, 504)
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _CHUNK_BYTES = 1 << 16
+_LOGIN_PAGE = "/accounts/login/"
 _SIGN_IN_FIX = "set CODABENCH_TOKEN, or CODABENCH_USERNAME and CODABENCH_PASSWORD"
 
 
@@ -82,6 +84,8 @@ class Site:
         agent = {"User-Agent": f"speechboard/{__version__}"}
         self._api = httpx.Client(base_url=f"{url}/api/", headers=agent | {"Accept": "application/json"}, **options)
         self._storage = httpx.Client(headers=agent, follow_redirects=True, **options)
+        self._browser = httpx.Client(base_url=url, headers=agent, **options)
+        self._login: tuple[str, str] | None = None  # a user name and a password
         self.account = ""
 
     def __enter__(self) -> Self:
@@ -95,22 +99,29 @@ class Site:
     def __exit__(self, *details: object) -> None:
         self._api.close()
         self._storage.close()
+        self._browser.close()
 
     def _token(self) -> str:
+        username, password = os.environ.get("CODABENCH_USERNAME"), os.environ.get("CODABENCH_PASSWORD")
+        if username and password:
+            self._keep_login(username, password)
         if token := os.environ.get("CODABENCH_TOKEN", "").strip():
             return token
-        username, password = os.environ.get("CODABENCH_USERNAME"), os.environ.get("CODABENCH_PASSWORD")
         if username and password:
             cause = "the user name in CODABENCH_USERNAME or the password in CODABENCH_PASSWORD is wrong"
             return self._token_for(username, password, Problem(self.url, cause, "correct them, or unset both"))
         if not self._ask:
             raise SetupError(Problem(self.url, "there is nothing to sign in with", _SIGN_IN_FIX))
         username, password = self._ask(self.url)
+        self._keep_login(username, password)
         cause = "the user name or the password that you entered is wrong"
         return self._token_for(username, password, Problem(self.url, cause, "run the command again, and retype them"))
 
-    def _token_for(self, username: str, password: str, if_wrong: Problem) -> str:
+    def _keep_login(self, username: str, password: str) -> None:
         self._secrets.append(password)
+        self._login = (username, password)
+
+    def _token_for(self, username: str, password: str, if_wrong: Problem) -> str:
         sign_in = {"username": username, "password": password}
         with _refused_as(if_wrong):
             # Asking for the token changes nothing, so it may be tried again like a read.
@@ -153,7 +164,9 @@ class Site:
         error.may_have_happened = may_have_happened
         return error
 
-    def _send(self, what: str, request: Callable[[], httpx.Response], is_repeatable: bool) -> httpx.Response:
+    def _send(
+        self, what: str, request: Callable[[], httpx.Response], is_repeatable: bool, may_redirect: bool = False
+    ) -> httpx.Response:
         response = None
         for attempt in range(_ATTEMPTS):
             if attempt:
@@ -168,7 +181,7 @@ class Site:
                 if is_repeatable:
                     continue
                 raise self._error(what, None, may_have_happened=True) from None
-            if response.is_success:
+            if response.is_success or (may_redirect and response.has_redirect_location):
                 return response
             is_passing = response.status_code == 429 or (is_repeatable and response.status_code in _PASSING_STATUSES)
             if not is_passing:
@@ -186,6 +199,45 @@ class Site:
     def get(self, path: str, parameters: Mapping[str, str | int] | None = None) -> Any:
         """Read from a path under /api/."""
         return self._json("GET", path, is_repeatable=True, params=parameters)
+
+    @property
+    def has_password(self) -> bool:
+        """Tell whether a login cookie can be had."""
+        return self._login is not None
+
+    def _browse(self, method: str, path: str, **options: Any) -> httpx.Response:
+        what = f"{method} {self.url}{path}"
+        return self._send(what, lambda: self._browser.request(method, path, **options), True, may_redirect=True)
+
+    def _log_in(self, username: str, password: str) -> None:
+        self._browse("GET", _LOGIN_PAGE)
+        form = {"username": username, "password": password}
+        form["csrfmiddlewaretoken"] = self._browser.cookies.get("csrftoken") or ""
+        answer = self._browse("POST", _LOGIN_PAGE, data=form, headers={"Referer": f"{self.url}{_LOGIN_PAGE}"})
+        if not answer.has_redirect_location:  # it shows the form again
+            cause = "its sign-in page turned down the user name or the password"
+            raise SetupError(Problem(self.url, cause, "correct CODABENCH_USERNAME and CODABENCH_PASSWORD"))
+
+    def _view(self, path: str, parameters: Mapping[str, str] | None) -> httpx.Response | None:
+        try:
+            answer = self._browse("GET", path, params=parameters)
+        except SiteError as error:
+            if error.http_status in (403, 404):
+                return None
+            raise
+        is_sent_to_login = urlsplit(answer.headers.get("Location", "")).path.rstrip("/") == _LOGIN_PAGE.rstrip("/")
+        return None if is_sent_to_login else answer
+
+    def get_with_cookie(self, path: str, parameters: Mapping[str, str] | None = None) -> httpx.Response | None:
+        """Read a view that takes no token, and log in if it asks for that. Return None if the site refuses.
+
+        A redirect is returned and not followed, so the cookie stays with the site.
+        """
+        answer = self._view(path, parameters)
+        if answer is None and self._login and "sessionid" not in self._browser.cookies:
+            self._log_in(*self._login)
+            answer = self._view(path, parameters)
+        return answer
 
     def now(self) -> datetime:
         """Return the time by the site's clock, which dates the uploads, or by ours if the site doesn't tell it."""

@@ -1,0 +1,56 @@
+"""A dataset's name says what it holds, so that a token is enough to compare the site with a bundle."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+
+import yaml
+
+from speechboard.challenge.settings import CHALLENGE_FILE
+from speechboard.files.documents import yaml_bytes
+from speechboard.kinds.challenge import Files
+
+# The site enforces these settings itself, and no program or kit acts on them.
+_SITE_KEYS = ("description", "contact_email", "organisers", "auto_approve", "image")
+_SITE_KEYS_OF_A_PHASE = ("start", "end", "max_submissions", "max_submissions_per_day")
+_NAME = re.compile(r"\w+ of (?P<phase>.+), (?P<state>sealed|live) \(content (?P<digest>[0-9a-f]{32}), copy \w+\)")
+
+
+@dataclass(frozen=True)
+class Label:
+    """What a dataset holds, and for which phase."""
+
+    phase: str  # its key
+    is_sealed: bool
+    digest: str
+
+    def new_name(self, kind: str) -> str:
+        """Return a name for a dataset. Its end is random, since the site takes a name only once from an account."""
+        state = "sealed" if self.is_sealed else "live"
+        return f"{kind} of {self.phase}, {state} (content {self.digest}, copy {secrets.token_hex(4)})"
+
+
+def read_label(name: str) -> Label | None:
+    """Read a name that `new_name` gave, or return None for any other."""
+    match = _NAME.fullmatch(name)
+    return Label(match["phase"], match["state"] == "sealed", match["digest"]) if match else None
+
+
+def _without_site_keys(challenge_file: bytes) -> bytes:
+    values = yaml.safe_load(challenge_file)
+    for key in _SITE_KEYS:
+        values.pop(key, None)
+    for phase in values.get("phases", {}).values():
+        for key in _SITE_KEYS_OF_A_PHASE:
+            phase.pop(key, None)
+    return yaml_bytes(values)
+
+
+def digest_of(files: Files) -> str:
+    """Hash a dataset's files, apart from the settings that only the site acts on, such as dates."""
+    digest = hashlib.sha256()
+    for name, data in sorted(files.items()):
+        content = _without_site_keys(data) if name == CHALLENGE_FILE else data
+        digest.update(name.encode() + b"\0" + hashlib.sha256(content).digest())
+    return digest.hexdigest()[:32]
