@@ -102,6 +102,12 @@ def test_an_image_that_a_worker_can_pull(image):
     assert not why_unpullable(image)
 
 
+@pytest.mark.parametrize("image", [None, "docker.io/library/python:3.11-bookworm"])
+def test_an_official_image_is_published(site, build, image):
+    cli("publish", build(image=image), "--url", site.url, "--yes").ok()
+    assert site.competitions[1].fields["docker_image"] == (image or "python:3.11-slim")
+
+
 def test_wrong_input_is_named_before_any_request(site, build, fresh):
     cli("publish", build(image="speechboard-asr:0.2.0"), "--url", site.url, "--yes").refused(
         "names no account", "--image"

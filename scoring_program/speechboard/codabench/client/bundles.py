@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from speechboard.challenge.image import is_official_python
 from speechboard.challenge.settings import CHALLENGE_FILE
 from speechboard.codabench.bundle.competition import COMPETITION
 from speechboard.codabench.client.competitions import Page
@@ -24,7 +25,6 @@ from speechboard.problems import Problem, Refused, SetupError, organiser_input, 
 
 TASK_DATA = ("scoring_program", "ingestion_program", "reference_data")
 KIT = "starting_kit"
-_OFFICIAL_IMAGE = re.compile(r"(?:library/)?python(?:[:@].*)?")
 _LOCAL_REGISTRY = re.compile(r"(?:(?:.*\.)?localhost|.*\.local|127\.[\d.]+|0\.0\.0\.0|host\.docker\.internal)(?::\d+)?")
 _DOCKER_HUB = ("docker.io", "index.docker.io", "registry-1.docker.io")
 _PATH_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
@@ -96,11 +96,12 @@ class BuiltBundle:
 
 def why_unpullable(image: str) -> str:
     """Say why no worker can pull an image, from its name alone. Return an empty text if the name is sound."""
+    if is_official_python(image) and _IMAGE.fullmatch(image):
+        return ""
     first, _, rest = image.partition("/")
     if first in _DOCKER_HUB:
         first, _, rest = rest.partition("/")
-    is_official = _OFFICIAL_IMAGE.fullmatch(f"{first}/{rest}" if rest else first)
-    if not is_official and (not rest or first == "library"):
+    if not rest or first == "library":
         return "it names no account"
     if _LOCAL_REGISTRY.fullmatch(first.casefold()):
         return "its registry is on your own machine or network"

@@ -105,8 +105,12 @@ def _write_scores(site: Site, row: SiteUpload, folder: Path) -> bool:
     """Score one row's upload, and tell whether the row could take the result."""
     upload = folder / "upload.zip"
     upload.write_bytes(download_entry(site, row))
+    program = folder / "program"
+    carried_model = next(program.glob("*/model"), None)  # an entity model, which need not be installed here
     try:
-        scores = score(folder / "program" / CHALLENGE_FILE, upload, reference=folder / "reference.zip").scores
+        scores = score(
+            program / CHALLENGE_FILE, upload, reference=folder / "reference.zip", ner_model=carried_model
+        ).scores
     except Refused:
         return False
     if not row.cells.keys() <= scores.keys():
