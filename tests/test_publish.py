@@ -10,7 +10,7 @@ import speechboard
 from codabench_api import Reply
 from codabench_site import DROP
 from speechboard.codabench.client.bundles import why_unpullable
-from support import cli, files_in, unzipped, write, zipped
+from support import LIGHT, cli, files_in, unzipped, write, zipped
 
 
 @pytest.fixture
@@ -384,3 +384,22 @@ def test_stale_rows_are_named_and_renewed(site, own, build, examples, scores_are
     assert renewed.scores == right and site.uploads[renewed.id].on_board
     assert (renewed.id != old.id, len(site.uploads)) == (scores_are_fixed, 3 + scores_are_fixed)
     assert "stale" not in cli("publish", build(), "--update", address, "--rescore").ok().err
+
+
+def test_rescoring_notes_uses_the_model_that_the_bundle_carries(site, examples, tmp_path, monkeypatch):
+    pipeline = pytest.importorskip("spacy", reason="the extra `notes` is not installed").blank("en")
+    pipeline.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": word} for word in ("the", "and")])
+    pipeline.to_disk(model := tmp_path / "model")
+    reference, bundle = shutil.copytree(examples[LIGHT] / "dev/reference", tmp_path / "dev"), tmp_path / "bundle.zip"
+    speechboard.bundle(LIGHT, output=bundle, reference={"dev": reference}, ner_model=model)
+    address, entry = site.create(bundle), zipped(tmp_path / "a.zip", files_in(examples[LIGHT] / "dev/submission"))
+    with monkeypatch.context() as on_a_worker:
+        on_a_worker.syspath_prepend(write(tmp_path / "unzipped", unzipped(bundle)) / "scoring_program")
+        row = site.submit(address, "Development", "alpha", entry)
+    before = {score["column_key"]: float(score["score"]) for score in row.scores}
+    edit(reference / "references.jsonl", '"summary": "', '"summary": "One more word ')
+    speechboard.bundle(LIGHT, output=bundle, reference={"dev": reference}, ner_model=model)
+    speechboard.publish(bundle, update=address, rescore=True, yes=True)
+    after = {score["column_key"]: float(score["score"]) for score in row.scores}
+    at_home = speechboard.score(LIGHT, entry, reference=reference, ner_model=model).scores
+    assert before != after == pytest.approx(at_home, abs=1e-9)
