@@ -1,4 +1,4 @@
-"""A whole competition from the terminal, on the stand-in in both forms, and on a real site if one is named.
+"""A whole competition from the terminal, on the stand-in in its old and newer ways, and on a real site if one is named.
 
 SPEECHBOARD_TEST_CODABENCH is the address of a Codabench on this machine, whose worker can run the package.
 SPEECHBOARD_TEST_CODABENCH_ACCOUNTS holds five ordinary accounts as `name:password`, with spaces between them and the
@@ -19,12 +19,13 @@ import httpx
 import pytest
 import yaml
 
+from closing_case import Closing
 from codabench_site import DROP
 from codabench_state import password_of
 from speechboard.codabench.client.addresses import competition_address, is_loopback
 from speechboard.codabench.client.site import Site
 from speechboard.codabench.worker import NO_SCORE
-from support import LIGHT, NO_NER, cli, files_in, jsonl, read_json, read_lines, write
+from support import LIGHT, NO_NER, cli, files_in, jsonl, read_json, read_lines, write, zipped
 
 ROLES = ("organiser", "alpha", "beta", "gamma", "alpha2")  # alpha2 is alpha's second account
 # One word in so many is wrong. So the trial upload is the best, then the late one, then beta's.
@@ -62,6 +63,14 @@ def words(text):
     return " ".join(re.findall(r"\w+", text.casefold()))
 
 
+def visible_rows(url, phase_id):
+    rows, address = [], f"{url}/api/phases/{phase_id}/get_leaderboard/"
+    while address:
+        page = httpx.get(address, trust_env=False).json()
+        rows, address = rows + page["submissions"], page.get("next")
+    return rows
+
+
 class Journey:
     def __init__(self, name, example, folder, monkeypatch, url, accounts, stand_in=None):
         self.name, self.example, self.folder, self.monkeypatch = name, example, folder, monkeypatch
@@ -72,11 +81,18 @@ class Journey:
         self.flags = () if name == "asr" else NO_NER
         self.today = datetime.now(UTC).replace(microsecond=0)
         self.address, self.printed = "", ""
+        credentials = dict(zip(("username", "password"), self.sign_ins["organiser"], strict=True))
+        self.token = httpx.post(f"{url}/api/api-token-auth/", json=credentials, trust_env=False).json()["token"]
 
     def sign_in(self, role):
-        self.monkeypatch.delenv("CODABENCH_TOKEN", raising=False)
-        self.monkeypatch.setenv("CODABENCH_USERNAME", self.sign_ins[role][0])
-        self.monkeypatch.setenv("CODABENCH_PASSWORD", self.sign_ins[role][1])
+        """The organiser has a token alone, and the teams have passwords."""
+        for name in ("TOKEN", "USERNAME", "PASSWORD"):
+            self.monkeypatch.delenv(f"CODABENCH_{name}", raising=False)
+        if role == "organiser":
+            self.monkeypatch.setenv("CODABENCH_TOKEN", self.token)
+        else:
+            self.monkeypatch.setenv("CODABENCH_USERNAME", self.sign_ins[role][0])
+            self.monkeypatch.setenv("CODABENCH_PASSWORD", self.sign_ins[role][1])
 
     def run(self, role, *arguments):
         self.sign_in(role)
@@ -97,15 +113,19 @@ class Journey:
         return self.competition()["phases"][index]["id"]
 
     def test_uploads(self):
-        """Each role's upload to the test phase."""
+        """Each role's first upload to the test phase."""
         roles = {account: role for role, account in self.accounts.items()}
-        return {roles[row["owner"]]: row for row in self.read(f"submissions/?phase={self.phase_id(1)}")}
+        rows = sorted(self.read(f"submissions/?phase={self.phase_id(1)}"), key=lambda row: -row["id"])
+        return {roles[row["owner"]]: row for row in rows}
+
+    def can_edit_scores(self):
+        [score, *_] = self.test_uploads()["alpha"]["scores"]
+        address, headers = f"{self.url}/api/submission_scores/{score['id']}/", {"Authorization": f"Token {self.token}"}
+        return httpx.get(address, headers=headers, trust_env=False).is_success
 
     def board(self, index):
         """A phase's rows as a visitor gets them."""
-        return httpx.get(f"{self.url}/api/phases/{self.phase_id(index)}/get_leaderboard/", trust_env=False).json()[
-            "submissions"
-        ]
+        return visible_rows(self.url, self.phase_id(index))
 
     def wait(self, seconds):
         if self.stand_in:
@@ -184,7 +204,8 @@ def compete(journey):
     assert "nothing to change" in journey.update().err
     assert "The test audio is out." in journey.competition()["pages"][0]["content"]
     assert journey.board(0) == dev_board
-    for role in ("organiser", "alpha", "beta", "alpha2"):
+    journey.submit("organiser", "test", "--kit", journey.bundle).ok()  # a token alone can't download a kit
+    for role in ("alpha", "beta", "alpha2"):
         journey.submit(role, "test").ok()
     journey.wait(2)
     journey.submit("gamma", "test").ok()
@@ -238,19 +259,23 @@ def kill_unseal(journey, method, path):
 
 def unseal(journey):
     uploads, dev_board = journey.test_uploads(), journey.board(0)
-    if journey.stand_in:
+    can_edit = journey.can_edit_scores()
+    if journey.stand_in and can_edit:
         kill_unseal(journey, "PATCH", "submission_scores")
         kill_unseal(journey, "DELETE", "submission_leaderboard_connection")
         assert journey.competition()["leaderboards"][0]["submission_rule"] != "Force_Last"
+    elif journey.stand_in:
+        kill_unseal(journey, "POST", "re_run_submission")
     command = ("organiser", "unseal", journey.folder / "standings", journey.address, "--yes")
     journey.run(*command).ok()
     assert "nothing to change" in journey.run(*command).ok().out
 
     for row, role in zip(journey.board(1), ("beta", "alpha2"), strict=True):
-        assert (row["id"], row["created_when"]) == (uploads[role]["id"], uploads[role]["created_when"])
+        is_original = (row["id"], row["created_when"]) == (uploads[role]["id"], uploads[role]["created_when"])
+        assert is_original == can_edit and row["slug_url"].split("/")[-2] == journey.accounts[role]
         journey.assert_shows(row, role, "test")
     assert journey.board(0) == dev_board
-    assert journey.test_uploads().keys() == uploads.keys()
+    assert len(journey.read(f"submissions/?phase={journey.phase_id(1)}")) == len(uploads) + (0 if can_edit else 2)
     competition = journey.competition()
     assert competition["leaderboards"][0]["submission_rule"] == "Force_Last"
     pages = {page["title"]: page["content"] for page in competition["pages"]}
@@ -260,9 +285,20 @@ def unseal(journey):
     assert "nothing to change" in journey.update().err
 
 
+def look_back(journey):
+    """A new download gives the same standings, whatever `unseal` has added to the site."""
+    folder = journey.folder
+    standings = read_json(folder / "standings/standings.json")
+    (folder / "downloads").rename(folder / "first-downloads")
+    journey.run("organiser", "fetch", journey.address, "--phase", "Test", "--output", folder / "downloads").ok()
+    rank(journey, "--verdicts", folder / "verdicts")
+    assert read_json(folder / "standings/standings.json") == standings
+
+
 def travel(journey):
-    for stage in (launch, develop, compete, close, unseal):
+    for stage in (launch, develop, compete, close, unseal, look_back):
         stage(journey)
+    assert journey.token not in journey.printed
     assert not any(password in journey.printed for _, password in journey.sign_ins.values())
 
 
@@ -273,19 +309,49 @@ def long_texts(reference):
     return found
 
 
+@pytest.fixture(params=["v1.25", "newer"])
+def either_site(request, site):
+    if request.param == "newer":
+        site.use_newer_ways()
+    return site
+
+
 @pytest.mark.parametrize("name", ["asr", LIGHT])
-def test_on_the_stand_in(any_site, examples, tmp_path, monkeypatch, name):
+def test_on_the_stand_in(either_site, examples, tmp_path, monkeypatch, name):
     accounts = [(role, password_of(role)) for role in ROLES]
-    travel(Journey(name, examples[name], tmp_path, monkeypatch, any_site.url, accounts, any_site))
-    assert not any_site.token_reached_storage
+    travel(Journey(name, examples[name], tmp_path, monkeypatch, either_site.url, accounts, either_site))
+    assert not either_site.token_reached_storage
     bodies = set()
-    for request in any_site.requests:
+    for request in either_site.requests:
         bodies.update(contents(request.body), request.query.values())
     sent = " ".join(map(words, bodies))
     # The search can find a text: the development references were sent.
     assert all(text in sent for text in long_texts(tmp_path / "dev"))
     secret = long_texts(tmp_path / "test")
     assert secret and [text for text in secret if text in sent] == []
+
+
+def test_the_close_with_120_teams(either_site, examples, tmp_path):
+    site, case = either_site, Closing(either_site, examples, tmp_path)
+    site.board_is_paged, site.page_size = True, 50
+    clips = texts_of(case.reference)["aln.tsv"]
+    uploads = []
+    for number in range(120):
+        # Each team adds its own number of stray words, so no two scores are the same, and the last team wins.
+        rows = "".join(f"{key}\t{text}{' zzz' * (120 - number)}\n" for key, text in list(clips.items())[:1])
+        files = {"multilingual-general/aln.tsv": f"audio_file\tsentence\n{rows}"}
+        uploads.append(zipped(tmp_path / f"{number}.zip", files))
+    entered = site.submit_crowd(case.address, "Test", uploads)
+    case.close()
+    assert [upload.organisation for upload in case.fetch().uploads] == [upload.organization for upload in entered]
+    standings = case.rank()
+    assert case.unseal().is_done
+    shown = visible_rows(site.url, case.phase.id)
+    assert [row["owner"] for row in shown] == [upload.owner for upload in reversed(entered)]
+    scores = {row.team: row.score for row in standings.rankings[0].rows}
+    for row in shown:
+        assert float(site.uploads[row["id"]].scores[0]["score"]) == pytest.approx(scores[row["owner"]], abs=1e-10)
+    assert not case.unseal().plan.steps and not case.fetch().new_ids
 
 
 @pytest.mark.parametrize("name", ["asr", LIGHT])
