@@ -35,7 +35,7 @@ def test_the_readme(real_wheels, tmp_path):
     assert read_json(tmp_path / "results/scores.json")["coverage"] == 1
 
 
-def test_the_organisers_guide(examples, tmp_path, site, monkeypatch):
+def test_the_organisers_guide(real_wheels, examples, tmp_path, site, monkeypatch):
     example = examples["asr"]
     write(tmp_path / "corpus", files_in(example / "corpus"))
     for phase in ("dev", "test"):
@@ -44,8 +44,6 @@ def test_the_organisers_guide(examples, tmp_path, site, monkeypatch):
     preparing, launching, closing = re.split(r"## \d\. (?:Bundle and rehearse|Fetch the uploads)", guide)
     run_commands(preparing, tmp_path)
 
-    challenge = tmp_path / "edition/challenge.yaml"
-    challenge.write_text(challenge.read_text("utf-8").replace("# image: your-account/", "image: example/"), "utf-8")
     site.now = datetime(2025, 10, 1, tzinfo=UTC)
     monkeypatch.setenv("SITE", site.url)
     run_commands(launching, tmp_path)

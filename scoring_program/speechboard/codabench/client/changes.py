@@ -108,7 +108,7 @@ def _differing(held: HeldPhase, new: BundledPhase, kinds: Sequence[str]) -> list
 
 
 def _task_changes(held: HeldPhase, new: BundledPhase) -> list[str]:
-    """List the task's datasets to replace. An unsealed phase keeps its own, which may be its table of results."""
+    """List the task's datasets to replace. An unsealed phase keeps its own."""
     return [] if held.was_unsealed else _differing(held, new, TASK_DATA)
 
 

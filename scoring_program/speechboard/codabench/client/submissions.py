@@ -1,4 +1,4 @@
-"""A phase's uploads and its leaderboard, as an organiser sees them."""
+"""A phase's uploads, as an organiser sees them."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,12 +17,6 @@ def list_uploads(site: Site, phase_id: int) -> dict[int, SiteUpload]:
     rows = site.get_all("submissions/", {"phase": phase_id, "show_is_soft_deleted": "true", "page_size": 500})
     # An upload that arrives between two pages makes a row come twice.
     return {row["id"]: read_upload(row) for row in sorted(rows, key=lambda row: row["id"])}
-
-
-def board_organisations(site: Site, phase_id: int) -> dict[int, str]:
-    """Return each row's organisation, or an empty text, by upload and in the leaderboard's order."""
-    rows = site.get(f"phases/{phase_id}/get_leaderboard/")["submissions"]
-    return {row["id"]: row["organization"]["name"] if row["organization"] else "" for row in rows}
 
 
 def few_at_once(work: Callable[[Item], Done], items: Iterable[Item]) -> Iterator[Done]:
