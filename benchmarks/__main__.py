@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from benchmarks import asr, data, features, laptop, note_data, notes, worst
 from benchmarks.measure import measure
 from benchmarks.rows import OURS, print_row
-from speechboard.paths import PACKAGE_FOLDER
+from speechboard.core.paths import PACKAGE_FOLDER
 
 
 def limits(folder: Path, model: str) -> None:

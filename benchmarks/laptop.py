@@ -34,11 +34,11 @@ def memory(folder: Path, model: str) -> None:
 def main() -> None:
     """Run the command line with eight cores and no fork."""
     with (
-        patch("speechboard.parallel.CAN_FORK", False),
+        patch("speechboard.core.parallel.CAN_FORK", False),
         patch("os.cpu_count", return_value=_CORES),
         patch("joblib.cpu_count", return_value=_CORES),
     ):
-        from speechboard.cli import app  # only now, because its modules copy CAN_FORK
+        from speechboard.organiser.cli import app  # only now, because its modules copy CAN_FORK
 
         app.main()
 

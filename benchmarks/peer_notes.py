@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
-from speechboard.metrics.mesh import KEYWORDS
+from speechboard.kinds.notes.concepts import KEYWORDS
 
 Pairs = list[tuple[str, str]]
 
@@ -23,7 +23,7 @@ def their_rouge() -> Callable[[Pairs], float]:
 
 def our_rouge() -> Callable[[Pairs], float]:
     """Return a scorer that uses speechboard's ROUGE."""
-    from speechboard.metrics.rouge import rouge
+    from speechboard.kinds.notes.rouge import rouge
 
     return lambda pairs: fmean(sum(each.f1 for each in rouge(*pair).values()) for pair in pairs)
 

@@ -26,7 +26,7 @@ def unpack(wheels: list[Path], folder: str) -> None:
 def score() -> int:
     """Score the upload, and return the exit status."""
     try:
-        from speechboard.codabench.worker import run  # only now can its libraries be imported
+        from speechboard.worker import run  # only now can its libraries be imported
     except ImportError as error:
         print(f"A library could not be loaded ({error}).", NOT_THE_TEAM, file=sys.stderr)
         return SETUP_ERROR

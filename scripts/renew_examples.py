@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from speechboard import __version__
-from speechboard.challenge.settings import CHALLENGE_FILE
-from speechboard.codabench.bundle.building import DEMO_NOTICE, build_bundle
-from speechboard.codabench.bundle.competition import COMPETITION
-from speechboard.evaluation.counts import Options
-from speechboard.files.archive import under, zip_bytes
-from speechboard.files.documents import yaml_bytes
-from speechboard.files.output import UnrecordedOutput
-from speechboard.kinds.bundling import Example, open_bundler
-from speechboard.kinds.catalogue import challenge_path, open_challenge
-from speechboard.kinds.challenge import Challenge
+from speechboard.core.challenge import Challenge
+from speechboard.core.counts import Options
+from speechboard.core.edition import CHALLENGE_FILE
+from speechboard.core.files.archive import under, zip_bytes
+from speechboard.core.files.documents import yaml_bytes
+from speechboard.core.files.output import UnrecordedOutput
+from speechboard.kinds.registry import challenge_path, open_challenge
+from speechboard.organiser.bundle.bundle import DEMO_NOTICE, build_bundle
+from speechboard.organiser.bundle.bundler import Example
+from speechboard.organiser.bundle.competition import COMPETITION
 
 ROOT = Path(__file__).parent.parent
 # No wheel is committed, so the repository as a bundle needs the image that `make image` builds.
@@ -34,7 +34,7 @@ NOTICE = (
 
 
 def _example(challenge: Challenge, phase: str) -> Example:
-    return open_bundler(challenge).example(challenge.settings.phases[phase])
+    return challenge.bundler().example(challenge.settings.phases[phase])
 
 
 def generated_files() -> dict[str, bytes]:

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from speechboard.codabench.bundle.wheels import PIP_DOWNLOAD, Pin, carried_wheels
+from speechboard.organiser.bundle.wheels import PIP_DOWNLOAD, Pin, carried_wheels
 
 REQUIREMENTS = Path(__file__).parent.parent / "requirements"
 GROUPS = ("common", "notes", "entities")

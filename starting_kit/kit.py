@@ -9,7 +9,7 @@ if __name__ == "__main__":
     if sys.version_info[:2] < (3, 11):  # noqa: UP036 - nothing else checks it for an unzipped kit
         sys.exit("The kit needs Python 3.11 or later.")
     try:
-        from speechboard.cli.kit import main
+        from speechboard.team.cli.kit import main
 
         main(HERE, sys.argv[1:] or ["--help"])
     except ModuleNotFoundError as error:

@@ -23,7 +23,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 import speechboard
-from speechboard.codabench import worker
+from speechboard import worker
 
 CROWD = tuple(f"team{number:03}" for number in range(1, 121))
 ACCOUNTS = ("organiser", "collaborator", "alpha", "beta", "gamma", "alpha2", *CROWD)  # ids count from 1

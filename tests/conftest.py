@@ -3,8 +3,10 @@ import itertools
 import pytest
 from hypothesis import HealthCheck, settings
 
+from browser_case import browser  # noqa: F401
 from codabench_site import StandIn
 from judge_server import JudgeServer
+from rank_case import rank  # noqa: F401
 from support import LIGHT, NO_NER, SMALL_EDITION, baselines, cli, jsonl, set_clock, table, write, zipped  # noqa: F401
 from wheel_cache import no_wheels, real_wheels  # noqa: F401
 
@@ -82,7 +84,7 @@ def site(monkeypatch):
     """A stand-in Codabench, with the organiser signed in. The client's waits are recorded and skipped."""
     running = StandIn(monkeypatch)
     running.sign_in("organiser")
-    monkeypatch.setattr("speechboard.codabench.client.site.pause", running.pauses.append)
+    monkeypatch.setattr("speechboard.team.site.connection.pause", running.pauses.append)
     yield running
     running.close()
 

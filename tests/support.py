@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from speechboard.cli.app import main
+from speechboard.organiser.cli.app import main
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared" / "data"
@@ -77,7 +77,7 @@ def set_clock(monkeypatch):
     """Sets the time at which `rank` runs. By default, every phase of the tests' editions has ended."""
 
     def set_clock(*moment):
-        monkeypatch.setattr("speechboard.standings.finality.machine_time", lambda: datetime(*moment, tzinfo=UTC))
+        monkeypatch.setattr("speechboard.organiser.rank.prizes.machine_time", lambda: datetime(*moment, tzinfo=UTC))
 
     set_clock(2040, 1, 1)
     return set_clock

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from speechboard.codabench.bundle import building, wheels
+from speechboard.organiser.bundle import bundle, wheels
 from support import ROOT
 
 FETCHED = ROOT / ".cache/wheels"
@@ -17,7 +17,7 @@ def no_wheels():
     """A bundle built in this process is quick, and its programs run on the tests' own packages."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PIP_NO_INDEX", "1")
-        patch.setattr(building, "carried_wheels", lambda groups, progress: {})
+        patch.setattr(bundle, "carried_wheels", lambda groups, progress: {})
         yield
 
 
@@ -27,4 +27,4 @@ def real_wheels(own_cache, monkeypatch):
     if not FETCHED.is_dir():
         pytest.skip("`make wheels` has not fetched the workers' libraries")
     shutil.copytree(FETCHED, Path(os.environ["SPEECHBOARD_CACHE"], wheels.WHEELS))
-    monkeypatch.setattr(building, "carried_wheels", wheels.carried_wheels)
+    monkeypatch.setattr(bundle, "carried_wheels", wheels.carried_wheels)

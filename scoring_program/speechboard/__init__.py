@@ -4,128 +4,83 @@ Every command has a function here, which takes strings or paths, prints nothing,
 A bad submission raises `Refused`, and a bad set-up `SetupError`. Each name is imported when it is first used.
 """
 
+import ast
 import importlib
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 
+# The public API. `__getattr__` reads these lines too, so that each name is listed once.
 if TYPE_CHECKING:
-    from speechboard.analysis.comparison import Comparison
-    from speechboard.analysis.exploration import Exploration
-    from speechboard.api.checking import Checked, Packed, check, pack
-    from speechboard.api.comparing import compare
-    from speechboard.api.demonstrating import demo
-    from speechboard.api.exploring import explore
-    from speechboard.api.preparing import prepare
-    from speechboard.api.rates import cer, wer
-    from speechboard.api.scaffold import init
-    from speechboard.api.scoring import Scorer, score
-    from speechboard.api.submitting import Submitted, submit
-    from speechboard.codabench.bundle.building import Bundle, bundle
-    from speechboard.codabench.client.approving import Approvals, approve
-    from speechboard.codabench.client.fetching import Fetched, fetch
-    from speechboard.codabench.client.publishing import Published, publish
-    from speechboard.codabench.rehearsal.dry_run import Rehearsal, dry_run
-    from speechboard.evaluation.result import Result
-    from speechboard.judging.domains import domains
-    from speechboard.judging.judgement import Judgement
-    from speechboard.judging.judging import judge
-    from speechboard.kinds.preparing import Prepared
-    from speechboard.problems import Problem, Refused, SetupError
-    from speechboard.reproducing.reproducing import reproduce
-    from speechboard.reproducing.reproduction import Reproduction
-    from speechboard.standings.ranking import rank
-    from speechboard.standings.result import Standings
-    from speechboard.unsealing.unsealing import Unsealed, unseal
-    from speechboard.winners.verification import Verification
-    from speechboard.winners.verifying import verify
+    from speechboard.core.problems import Problem as Problem
+    from speechboard.core.problems import Refused as Refused
+    from speechboard.core.problems import SetupError as SetupError
+    from speechboard.core.result import Result as Result
+    from speechboard.organiser.bundle.bundle import Bundle as Bundle
+    from speechboard.organiser.bundle.bundle import bundle as bundle
+    from speechboard.organiser.demo import demo as demo
+    from speechboard.organiser.dry_run.dry_run import Rehearsal as Rehearsal
+    from speechboard.organiser.dry_run.dry_run import dry_run as dry_run
+    from speechboard.organiser.init import init as init
+    from speechboard.organiser.judge.domains import domains as domains
+    from speechboard.organiser.judge.judge import judge as judge
+    from speechboard.organiser.judge.judgement import Judgement as Judgement
+    from speechboard.organiser.rank.rank import rank as rank
+    from speechboard.organiser.rank.standings import Standings as Standings
+    from speechboard.organiser.reproduce.reproduce import Reproduction as Reproduction
+    from speechboard.organiser.reproduce.reproduce import reproduce as reproduce
+    from speechboard.organiser.site.approve import Approvals as Approvals
+    from speechboard.organiser.site.approve import approve as approve
+    from speechboard.organiser.site.fetch import Fetched as Fetched
+    from speechboard.organiser.site.fetch import fetch as fetch
+    from speechboard.organiser.site.publish import Published as Published
+    from speechboard.organiser.site.publish import publish as publish
+    from speechboard.organiser.unseal.unseal import Unsealed as Unsealed
+    from speechboard.organiser.unseal.unseal import unseal as unseal
+    from speechboard.organiser.verify.verify import Verification as Verification
+    from speechboard.organiser.verify.verify import verify as verify
+    from speechboard.team.check import Checked as Checked
+    from speechboard.team.check import Packed as Packed
+    from speechboard.team.check import check as check
+    from speechboard.team.check import pack as pack
+    from speechboard.team.compare import Comparison as Comparison
+    from speechboard.team.compare import compare as compare
+    from speechboard.team.error_rates import cer as cer
+    from speechboard.team.error_rates import wer as wer
+    from speechboard.team.explorer.explore import explore as explore
+    from speechboard.team.explorer.findings import Exploration as Exploration
+    from speechboard.team.prepare import Prepared as Prepared
+    from speechboard.team.prepare import prepare as prepare
+    from speechboard.team.score import Scorer as Scorer
+    from speechboard.team.score import score as score
+    from speechboard.team.submit import Submitted as Submitted
+    from speechboard.team.submit import submit as submit
 
-_NAMES_BY_MODULE = {
-    "analysis.comparison": ("Comparison",),
-    "analysis.exploration": ("Exploration",),
-    "api.checking": ("Checked", "Packed", "check", "pack"),
-    "api.comparing": ("compare",),
-    "api.demonstrating": ("demo",),
-    "api.exploring": ("explore",),
-    "api.preparing": ("prepare",),
-    "api.rates": ("cer", "wer"),
-    "api.scaffold": ("init",),
-    "api.scoring": ("Scorer", "score"),
-    "api.submitting": ("Submitted", "submit"),
-    "codabench.bundle.building": ("Bundle", "bundle"),
-    "codabench.client.approving": ("Approvals", "approve"),
-    "codabench.client.publishing": ("Published", "publish"),
-    "codabench.client.fetching": ("Fetched", "fetch"),
-    "codabench.rehearsal.dry_run": ("Rehearsal", "dry_run"),
-    "evaluation.result": ("Result",),
-    "judging.domains": ("domains",),
-    "judging.judgement": ("Judgement",),
-    "judging.judging": ("judge",),
-    "kinds.preparing": ("Prepared",),
-    "problems": ("Problem", "Refused", "SetupError"),
-    "reproducing.reproducing": ("reproduce",),
-    "reproducing.reproduction": ("Reproduction",),
-    "standings.ranking": ("rank",),
-    "standings.result": ("Standings",),
-    "unsealing.unsealing": ("Unsealed", "unseal"),
-    "winners.verification": ("Verification",),
-    "winners.verifying": ("verify",),
-}
-__all__ = [
-    "Approvals",
-    "Bundle",
-    "Checked",
-    "Comparison",
-    "Exploration",
-    "Fetched",
-    "Judgement",
-    "Packed",
-    "Prepared",
-    "Problem",
-    "Published",
-    "Refused",
-    "Rehearsal",
-    "Reproduction",
-    "Result",
-    "Scorer",
-    "SetupError",
-    "Standings",
-    "Submitted",
-    "Unsealed",
-    "Verification",
-    "approve",
-    "bundle",
-    "cer",
-    "check",
-    "compare",
-    "demo",
-    "domains",
-    "dry_run",
-    "explore",
-    "fetch",
-    "init",
-    "judge",
-    "pack",
-    "prepare",
-    "publish",
-    "rank",
-    "reproduce",
-    "score",
-    "submit",
-    "unseal",
-    "verify",
-    "wer",
-]
+
+@cache
+def _modules_by_name() -> dict[str, str]:
+    """Return the module of each public name that is here. A starting kit lacks the organiser's."""
+    file = Path(__file__)
+    modules = {}
+    for line in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(line, ast.ImportFrom) and line.module and line.module.startswith(f"{__name__}."):
+            room = line.module.split(".")[1]
+            if file.with_name(room).is_dir():
+                modules[line.names[0].name] = line.module
+    return modules
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_modules_by_name(), "__version__"]
 
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        for module, names in _NAMES_BY_MODULE.items():
-            if name in names:
-                return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name == "__all__":
+            return sorted(_modules_by_name())
+        if name not in _modules_by_name():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_modules_by_name()[name]), name)

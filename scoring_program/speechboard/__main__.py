@@ -1,4 +1,4 @@
-from speechboard.cli.app import main
+from speechboard.organiser.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -1,10 +1,10 @@
 from pathlib import Path
 
-from speechboard.challenge.manifest import read_manifest
-from speechboard.challenge.tasks import Metric, Part
-from speechboard.evaluation.counts import Counter, Counts, PartCounts
-from speechboard.evaluation.texts import Reference, Submission
-from speechboard.kinds.challenge import Challenge
+from speechboard.core.challenge import Challenge
+from speechboard.core.counts import Counter, Counts, PartCounts
+from speechboard.core.manifest import read_manifest
+from speechboard.core.tasks import Metric, Part
+from speechboard.core.texts import Reference, Submission
 
 
 def read_answers(archive):
@@ -36,5 +36,7 @@ class EchoChallenge(Challenge):
     def counter(self, reference, options):
         return EchoCounter(reference)
 
+    def bundler(self):
+        from .organiser.bundle import EchoBundler
 
-CHALLENGE = EchoChallenge
+        return EchoBundler(self)

@@ -3,24 +3,29 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from speechboard.challenge.settings import Settings
-from speechboard.evaluation.counts import Options
-from speechboard.evaluation.evaluator import Evaluator
-from speechboard.evaluation.texts import Admission, Reference, Submission, given_texts
-from speechboard.files.archive import Archive
-from speechboard.kinds.challenge import Challenge, Files
-from speechboard.problems import Problem, Refused, SetupError, shorten, some
+from speechboard.core.challenge import Challenge, Files
+from speechboard.core.counts import Options
+from speechboard.core.edition import Settings
+from speechboard.core.evaluator import Evaluator
+from speechboard.core.files.archive import Archive
+from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.problems import Problem, Refused, SetupError, shorten, some
+from speechboard.core.texts import Admission, Reference, Submission, given_texts
+from speechboard.kinds.asr.contents import Contents
+from speechboard.kinds.asr.counts import AsrCounter
+from speechboard.kinds.asr.edition import CER, WER, meaningless_settings, read_rules
+from speechboard.kinds.asr.reference import read_reference
+from speechboard.kinds.asr.report import AsrReporter
+from speechboard.kinds.asr.submission import read_submission
+from speechboard.kinds.asr.tables import Place, clips_file
 
-from .contents import Contents
-from .counting import AsrCounter
-from .reference import read_reference
-from .reporting import AsrReporter
-from .rules import CER, WER, read_rules
-from .scripts import meaningless_settings
-from .submission import read_submission
-from .tables import Place, clips_file
+if TYPE_CHECKING:
+    from speechboard.organiser.bundle.bundler import Bundler
+    from speechboard.organiser.rank.inspector import Inspector
+    from speechboard.team.explorer.views import Explorer
+    from speechboard.team.prepare import Prepared
 
 
 class AsrChallenge(Challenge):
@@ -84,5 +89,27 @@ class AsrChallenge(Challenge):
         cause = f"a final phase must cover every language, and this lacks {some(absent)}"
         return [Problem(reference.name, cause, "add them, or remove them from the challenge file")] if absent else []
 
+    def prepare(self, source: str, split: str, baseline: Path | None) -> "Prepared":
+        from speechboard.kinds.asr.team.prepare import prepare
 
-CHALLENGE = AsrChallenge
+        return prepare(self, source, split, baseline)
+
+    def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
+        from speechboard.kinds.asr.team.repairs import repairs
+
+        return repairs(self, subset, reference, prediction)
+
+    def explorer(self, reference: Reference, reference_files: Archive | None) -> "Explorer":
+        from speechboard.kinds.asr.team.explore import AsrExplorer
+
+        return AsrExplorer(self, reference, reference_files)
+
+    def bundler(self) -> "Bundler[Any]":
+        from speechboard.kinds.asr.organiser.bundle import AsrBundler
+
+        return AsrBundler(self)
+
+    def inspector(self, reference: Reference) -> "Inspector":
+        from speechboard.kinds.asr.organiser.flags import AsrInspector
+
+        return AsrInspector(self.rules, reference)

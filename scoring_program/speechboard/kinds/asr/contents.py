@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import Member
-from speechboard.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
-from speechboard.problems import Findings
-
-from .nonsense import is_kit_example
-from .rules import Rules
-from .tables import lists_only_clips, read_predictions
+from speechboard.core.files.archive import Member
+from speechboard.core.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
+from speechboard.core.problems import Findings
+from speechboard.core.texts import Reference
+from speechboard.kinds.asr.edition import AsrRules
+from speechboard.kinds.asr.nonsense import is_kit_example
+from speechboard.kinds.asr.tables import lists_only_clips, read_predictions
 
 _NAME_BREAK = re.compile(r"[._ ()]+")
 
@@ -51,7 +50,7 @@ class Reading:
 class Contents:
     """Reads an upload's files against a reference's ids, each at most once for a purpose."""
 
-    def __init__(self, rules: Rules, reference: Reference) -> None:
+    def __init__(self, rules: AsrRules, reference: Reference) -> None:
         self._rules = rules
         self._reference = reference
         self._readings: dict[tuple[str, str], Reading] = {}

@@ -5,8 +5,8 @@ Those are written out here, and not taken from the built-in edition, so that edi
 
 from typing import Any
 
-from speechboard.challenge.format1 import upgrade_phases
-from speechboard.files.schema import Schema
+from speechboard.core.files.documents import Schema
+from speechboard.core.migrations import upgrade_phases
 
 _GENERAL, _SMALL, _UNSEEN = "multilingual-general", "small-model", "unseen-langs"
 _FOLDERS: dict[str, dict[str, list[str]]] = {

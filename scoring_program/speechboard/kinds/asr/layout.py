@@ -10,18 +10,17 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from pathlib import Path as FilePath
 
-from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import MEGABYTE, Member
-from speechboard.files.mentions import is_wording
-from speechboard.files.names import AUDIO_SUFFIXES
-from speechboard.files.schema import Checker, load_schema
-from speechboard.files.table import heading
-from speechboard.kinds.uploads import Path, lies_in, wrapper_depth
-from speechboard.problems import Findings, Problem, some
-
-from .contents import Contents, Reading
-from .rules import Rules
-from .tables import Place
+from speechboard.core.files.archive import MEGABYTE, Member
+from speechboard.core.files.documents import Checker, load_schema
+from speechboard.core.files.mentions import is_wording
+from speechboard.core.files.names import AUDIO_SUFFIXES
+from speechboard.core.files.tables import heading
+from speechboard.core.problems import Findings, Problem, some
+from speechboard.core.texts import Reference
+from speechboard.core.uploads import InnerPath, lies_in, wrapper_depth
+from speechboard.kinds.asr.contents import Contents, Reading
+from speechboard.kinds.asr.edition import AsrRules
+from speechboard.kinds.asr.tables import Place
 
 _SCHEMA = FilePath(__file__).with_name("schemas") / "submission.schema.json"
 _PROPER_SUFFIXES = ("tsv", "csv")
@@ -43,14 +42,14 @@ class TaskFolder:
     """One copy of a task folder in an upload."""
 
     name: str  # as the challenge file spells it
-    path: Path
+    path: InnerPath
     members: list[Member] = field(default_factory=list)
     tables: dict[str, list[Reading]] = field(default_factory=dict)  # by code; more than one only if they differ
     worth: _Worth = _Worth.BLANK
     has_proper_table: bool = False
 
     @property
-    def parent(self) -> Path:
+    def parent(self) -> InnerPath:
         """The folder that it lies in."""
         return self.path[:-1]
 
@@ -65,7 +64,7 @@ class TaskFolder:
 
 
 def find_task_folders(
-    rules: Rules, upload: str, members: Sequence[Member], reference: Reference, findings: Findings
+    rules: AsrRules, upload: str, members: Sequence[Member], reference: Reference, findings: Findings
 ) -> list[TaskFolder]:
     """Find the task folders that count, each with its tables, and add the problems of any entry that would be lost."""
     layout = _Layout(rules, members, reference, findings)
@@ -80,7 +79,7 @@ def find_task_folders(
 class _Layout:
     """Applies the three rules to one upload."""
 
-    def __init__(self, rules: Rules, members: Sequence[Member], reference: Reference, findings: Findings) -> None:
+    def __init__(self, rules: AsrRules, members: Sequence[Member], reference: Reference, findings: Findings) -> None:
         self._rules = rules
         self._members = [member for member in members if not member.base_name.endswith(AUDIO_SUFFIXES)]
         self._places = {member.name: Place.of(rules, member.name) for member in self._members}
@@ -97,7 +96,7 @@ class _Layout:
 
     def _task_folders(self) -> list[TaskFolder]:
         """List every copy of a task folder, the shallowest first. A file belongs to the innermost one around it."""
-        copies: dict[Path, TaskFolder] = {}
+        copies: dict[InnerPath, TaskFolder] = {}
         for member in self._members:
             for depth in range(len(member.parts) - 1, 0, -1):
                 if name := self._rules.find_folder(member.parts[depth - 1]):
@@ -263,7 +262,7 @@ class _Layout:
                 blamed.add(member.name)
                 yield problem
 
-    def _folders_meant(self, path: Path) -> list[str]:
+    def _folders_meant(self, path: InnerPath) -> list[str]:
         """List the task folders with whose name some part of a path starts."""
         folders = []
         for part in path:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable
 
-from speechboard.evaluation.texts import Texts
+from speechboard.core.texts import Texts
 
 _LATIN = ("bdgklmnprstwyŋ'", "aeiouáɛɔ")
 _CYRILLIC = ("бгджзклмнпрстхщ", "аеиоуыэ")

@@ -1,22 +1,80 @@
 """A reference folder: a table for each language, and the baseline as predictions or figures."""
 
+import re
 from collections.abc import Mapping
 from typing import TypeVar
 
-from speechboard.challenge.manifest import read_manifest
-from speechboard.evaluation.texts import Reference, Texts
-from speechboard.files.archive import NO_LIMITS, Archive, Member
-from speechboard.files.names import KnownNames
-from speechboard.files.table import heading
-from speechboard.kinds.challenge import Files
-from speechboard.problems import Findings, Problem, Refused, some
+from speechboard.core.challenge import Files
+from speechboard.core.files.archive import NO_LIMITS, Archive, Member
+from speechboard.core.files.names import KnownNames, Likeness
+from speechboard.core.files.tables import ValueColumn, heading, named_values, parse_table, table_bytes
+from speechboard.core.manifest import read_manifest
+from speechboard.core.problems import Findings, Problem, Refused, some
+from speechboard.core.texts import Reference, Texts
+from speechboard.kinds.asr.edition import BASELINE, CER, WER, AsrRules
+from speechboard.kinds.asr.tables import Place, clips_file, read_predictions, read_transcriptions
 
-from .figures import Figures, figures_file, read_figures
-from .rules import BASELINE, Rules
-from .tables import Place, clips_file, read_predictions, read_transcriptions
+Figures = Mapping[str, Mapping[str, float]]  # by metric and language
+
+_RATE = re.compile(r"(\d{0,9}[.,]?\d+(?:[eE][-+]?\d\d?)?)\s*(%?)")
+_HIGHEST_RATE = 3  # above it, a figure is surely a percentage
+_HEADINGS = {WER: ("wer", "baseline", "baselinewer"), CER: ("cer", "baselinecer")}
 
 _BASELINE_NAMES = (BASELINE, "baselines")
 _Reading = TypeVar("_Reading")
+
+
+def _rate(cell: str, file: str, line: int) -> float:
+    match = _RATE.fullmatch(cell.strip().strip('"').strip())
+    if not match:
+        raise Refused(Problem(file, "the rate is not a number", "write a fraction, such as 0.741", line))
+    rate = float(match[1].replace(",", "."))
+    if match[2]:
+        return round(rate / 100, 15)
+    if rate > _HIGHEST_RATE:
+        raise Refused(Problem(file, f"a rate of {match[1]} looks like a percentage", "write 0.741 or 74.1%", line))
+    return rate
+
+
+def read_figures(rules: AsrRules, member: Member, findings: Findings) -> Figures:
+    """Read the columns `wer` and `cer`. A single column under another heading, or none, is the WER."""
+
+    def likeness(cell: str) -> Likeness:
+        return Likeness.CERTAIN if rules.find_code(cell) else Likeness.NONE
+
+    table = parse_table(member.text(), member.name, {"language", "languagecode", "code", "lang"}, likeness)
+    metrics = [metric for metric, headings in _HEADINGS.items() if set(headings) & set(table.header)] or [WER]
+    figures: dict[str, dict[str, float]] = {WER.key: {}, CER.key: {}}
+    for metric in metrics:
+        for line, name, cell in named_values(table, ValueColumn(_HEADINGS[metric]), likeness, findings):
+            code = rules.find_code(name)
+            if not code:
+                findings.warn("Baselines for unknown languages were ignored", f"{member.name} line {line}")
+            elif cell.strip():
+                with findings.gathering():
+                    rate = _rate(cell, member.name, line)
+                    if figures[metric.key].setdefault(code, rate) != rate:
+                        raise Refused(Problem(member.name, f"{code} has two different baselines", "keep one", line))
+    for code, language in rules.languages.items():
+        if not language.spaces:  # both metrics count its characters
+            for metric, other in ((WER, CER), (CER, WER)):
+                if code in figures[other.key]:
+                    figures[metric.key].setdefault(code, figures[other.key][code])
+    return figures
+
+
+def figures_file(figures: Figures) -> Files:
+    """Write the baseline's figures, if there are any."""
+
+    def cell(rate: float | None) -> str:
+        if rate is None:
+            return ""
+        return repr(rate) if rate <= _HIGHEST_RATE else f"{100 * rate}%"
+
+    metrics = [metric for metric, rates in figures.items() if rates]
+    codes = dict.fromkeys(code for metric in metrics for code in figures[metric])
+    rows = [(code, *(cell(figures[metric].get(code)) for metric in metrics)) for code in codes]
+    return {f"{BASELINE}.tsv": table_bytes(("language", *metrics), rows)} if rows else {}
 
 
 def _one_reading(readings: list[tuple[Member, _Reading]]) -> _Reading:
@@ -28,7 +86,7 @@ def _one_reading(readings: list[tuple[Member, _Reading]]) -> _Reading:
     return reading
 
 
-def _refuse_a_submission(rules: Rules, archive: Archive, tables: Mapping[str, list[Member]]) -> None:
+def _refuse_a_submission(rules: AsrRules, archive: Archive, tables: Mapping[str, list[Member]]) -> None:
     """Refuse in one line where a language's tables differ between task folders, as only a team's do."""
     for code, members in tables.items():
         folders = {Place.of(rules, member.name).folder or "" for member in members}
@@ -40,14 +98,14 @@ def _refuse_a_submission(rules: Rules, archive: Archive, tables: Mapping[str, li
             raise Refused(Problem(archive.name, cause, "swap the submission and the reference, if they are mixed up"))
 
 
-def _read_baseline(rules: Rules, code: str, members: list[Member], known: KnownNames, findings: Findings) -> Texts:
+def _read_baseline(rules: AsrRules, code: str, members: list[Member], known: KnownNames, findings: Findings) -> Texts:
     """Read the baseline's predictions. Where it was given as a whole submission, the main folder counts."""
     preferred = (None, rules.folders_for(code)[0])
     main = [member for member in members if Place.of(rules, member.name).folder in preferred] or members
     return _one_reading([(member, read_predictions(member, known, NO_LIMITS, findings)) for member in main])
 
 
-def read_reference(rules: Rules, archive: Archive) -> Reference:
+def read_reference(rules: AsrRules, archive: Archive) -> Reference:
     """Read a reference folder's transcriptions and baseline."""
     findings = Findings()
     tables: dict[str, list[Member]] = {}

@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from speechboard.challenge.tasks import Task
-from speechboard.evaluation.texts import Reference, Submission, Texts
-from speechboard.files.archive import Archive
-from speechboard.files.declaration import DECLARATION, DECLARATION_ROLE, find_declaration, read_declaration
-from speechboard.files.schema import load_schema
-from speechboard.kinds.uploads import team_files
-from speechboard.problems import Findings, Problem, Refused, some
-
-from .contents import Reading
-from .layout import find_task_folders
-from .rules import Rules
+from speechboard.core.files.archive import Archive
+from speechboard.core.files.documents import load_schema
+from speechboard.core.problems import Findings, Problem, Refused, some
+from speechboard.core.tasks import Task
+from speechboard.core.texts import Reference, Submission, Texts
+from speechboard.core.uploads import DECLARATION, DECLARATION_ROLE, find_declaration, read_declaration, team_files
+from speechboard.kinds.asr.contents import Reading
+from speechboard.kinds.asr.edition import AsrRules
+from speechboard.kinds.asr.layout import find_task_folders
 
 SIZE_KEY = "small_model_mb"
 _SCHEMA = Path(__file__).with_name("schemas") / "system.schema.json"
@@ -31,7 +29,7 @@ def size_limited_folders(tasks: Sequence[Task]) -> dict[str, int]:
 
 
 def _declared_sizes(
-    rules: Rules, tasks: Sequence[Task], declaration: Mapping[str, Any], findings: Findings
+    rules: AsrRules, tasks: Sequence[Task], declaration: Mapping[str, Any], findings: Findings
 ) -> dict[str, float]:
     """Return the declared size of each folder's model. One number will do where only one model can be meant."""
     declared, limited = declaration.get(SIZE_KEY) or 0, size_limited_folders(tasks)
@@ -64,7 +62,7 @@ def _forfeits(tasks: Sequence[Task], sizes: Mapping[str, float], findings: Findi
     return forfeits
 
 
-def _coverage(rules: Rules, parts: Mapping[str, Texts], reference: Reference) -> float:
+def _coverage(rules: AsrRules, parts: Mapping[str, Texts], reference: Reference) -> float:
     covered: dict[str, set[str]] = {}
     for part, texts in parts.items():
         language = rules.languages[part.partition("/")[2]]
@@ -80,7 +78,7 @@ def _warn_of_gaps(part: str, table: Reading, clips: int, findings: Findings) -> 
         findings.warn("Missing rows count as blank", f"{clips - len(table.texts):,} of {clips:,} in {part}")
 
 
-def read_submission(rules: Rules, tasks: Sequence[Task], archive: Archive, reference: Reference) -> Submission:
+def read_submission(rules: AsrRules, tasks: Sequence[Task], archive: Archive, reference: Reference) -> Submission:
     """Read and check an upload, or refuse it with all its problems."""
     findings = Findings()
     members = team_files(archive)

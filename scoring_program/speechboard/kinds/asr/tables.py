@@ -4,18 +4,21 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from speechboard.evaluation.texts import Texts
-from speechboard.files.archive import NO_LIMITS, Limits, Member
-from speechboard.files.columns import ValueColumn, line_below, named_values
-from speechboard.files.garbling import refuse_garbled
-from speechboard.files.names import KnownNames, bare_name, looks_like_name, name_keys
-from speechboard.files.own_names import check_row_names
-from speechboard.files.parsing import parse_table
-from speechboard.files.records import Record, collect_texts
-from speechboard.files.table import Table, heading, table_bytes
-from speechboard.problems import Findings, Problem
-
-from .rules import Rules
+from speechboard.core.files.archive import NO_LIMITS, Limits, Member
+from speechboard.core.files.names import KnownNames, bare_name, looks_like_name, name_keys
+from speechboard.core.files.records import Record, check_row_names, collect_texts, refuse_garbled
+from speechboard.core.files.tables import (
+    Table,
+    ValueColumn,
+    heading,
+    line_below,
+    named_values,
+    parse_table,
+    table_bytes,
+)
+from speechboard.core.problems import Findings, Problem
+from speechboard.core.texts import Texts
+from speechboard.kinds.asr.edition import AsrRules
 
 TABLE_SUFFIXES = ("tsv", "csv", "txt", "tab")
 _NAME_HEADINGS = {
@@ -50,7 +53,7 @@ class Place:
     suffix: str
 
     @classmethod
-    def of(cls, rules: Rules, name: str) -> "Place":
+    def of(cls, rules: AsrRules, name: str) -> "Place":
         """Take a path apart."""
         *folders, file = name.replace("\\", "/").split("/")
         stem, dot, suffix = file.strip().rpartition(".")

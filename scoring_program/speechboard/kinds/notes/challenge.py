@@ -2,22 +2,29 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from speechboard.challenge.settings import Settings
-from speechboard.challenge.tasks import Part
-from speechboard.evaluation.counts import Options
-from speechboard.evaluation.evaluator import Evaluator
-from speechboard.evaluation.texts import Admission, Reference, Submission, given_texts
-from speechboard.files.archive import Archive
-from speechboard.kinds.challenge import Challenge, Files, PublishedResult
+from speechboard.core.challenge import Challenge, Files, PublishedResult
+from speechboard.core.counts import Options
+from speechboard.core.edition import Settings
+from speechboard.core.evaluator import Evaluator
+from speechboard.core.files.archive import Archive, open_own
+from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.tasks import Part
+from speechboard.core.texts import Admission, Reference, Submission, given_texts
+from speechboard.kinds.notes.counts import NotesCounter, unofficial_notice
+from speechboard.kinds.notes.edition import METRICS, NOTES, OFFICIAL_MODEL, read_rules
+from speechboard.kinds.notes.records import HARNESS_FILES, SUMMARIES, records_file
+from speechboard.kinds.notes.reference import read_reference
+from speechboard.kinds.notes.report import NotesReporter
+from speechboard.kinds.notes.submission import declared_parameters, read_submission
 
-from .counting import NotesCounter, unofficial_notice
-from .records import HARNESS_FILES, SUMMARIES, records_file
-from .reference import read_reference
-from .reporting import NotesReporter
-from .rules import METRICS, NOTES, OFFICIAL_MODEL, read_rules
-from .submission import read_submission
+if TYPE_CHECKING:
+    from speechboard.organiser.bundle.bundler import Bundler
+    from speechboard.organiser.rank.inspector import Inspector
+    from speechboard.organiser.verify.model_rules import ParameterRule
+    from speechboard.team.explorer.views import Explorer
+    from speechboard.team.prepare import Prepared
 
 
 class NotesChallenge(Challenge):
@@ -56,5 +63,33 @@ class NotesChallenge(Challenge):
         is_their_data = (reference.manifest.split, reference.size) == self.rules.published_on
         return list(self.rules.published) if is_their_data and not self.notice else []
 
+    def prepare(self, source: str, split: str, baseline: Path | None) -> "Prepared":
+        from speechboard.kinds.notes.team.prepare import prepare
 
-CHALLENGE = NotesChallenge
+        return prepare(self, source, split, baseline)
+
+    def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
+        from speechboard.kinds.notes.team.diagnose import repairs
+
+        return repairs(reference, prediction)
+
+    def explorer(self, reference: Reference, reference_files: Archive | None) -> "Explorer":
+        from speechboard.kinds.notes.team.explore import NotesExplorer
+
+        return NotesExplorer(self, reference, reference_files)
+
+    def bundler(self) -> "Bundler[Any]":
+        from speechboard.kinds.notes.organiser.bundle import NotesBundler
+
+        return NotesBundler(self)
+
+    def inspector(self, reference: Reference) -> "Inspector":
+        from speechboard.kinds.notes.organiser.flags import NotesInspector
+
+        return NotesInspector(reference, open_own(reference.path) if reference.path else None)
+
+    def parameter_rules(self, upload: Archive) -> "list[ParameterRule]":
+        from speechboard.organiser.verify.model_rules import ParameterRule
+
+        declared = declared_parameters(self.rules, upload)
+        return [ParameterRule(self.rules.max_parameters, declared, task.key) for task in self.rankings]

@@ -5,10 +5,10 @@ from typing import Any
 
 import yaml
 
-from speechboard.challenge.format1 import upgrade_phases
-from speechboard.files.schema import Schema
+from speechboard.core.files.documents import Schema
+from speechboard.core.migrations import upgrade_phases
 
-_BUILT_IN = Path(__file__).parent / "challenges" / "betrac-lightweight.yaml"
+_BUILT_IN = Path(__file__).parent / "organiser" / "challenges" / "betrac-lightweight.yaml"
 _OTHER_COLUMNS = {
     "concept_precision": ("Concept precision", "Prec."),
     "concept_recall": ("Concept recall", "Recall"),

@@ -6,17 +6,15 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
-from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, Limits, Member
-from speechboard.files.declaration import DECLARATION_NAMES
-from speechboard.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
-from speechboard.files.names import AUDIO_SUFFIXES
-from speechboard.kinds.uploads import Path, lies_in, wrapper_depth
-from speechboard.problems import Findings, Problem, some
-
-from .records import EXAMPLE_NOTE, SUMMARIES, SUMMARY, id_of, read_texts
-from .reference import REFERENCES
-from .rules import NOTES
+from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, Limits, Member
+from speechboard.core.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
+from speechboard.core.files.names import AUDIO_SUFFIXES
+from speechboard.core.problems import Findings, Problem, some
+from speechboard.core.texts import Reference
+from speechboard.core.uploads import DECLARATION_NAMES, InnerPath, lies_in, wrapper_depth
+from speechboard.kinds.notes.edition import NOTES
+from speechboard.kinds.notes.records import EXAMPLE_NOTE, SUMMARIES, SUMMARY, id_of, read_texts
+from speechboard.kinds.notes.reference import REFERENCES
 
 _RAW_STARTS = ("raw", "trace")
 _SCRIPT_START = "extract"
@@ -52,12 +50,12 @@ class NotesSource:
     limits: Limits
 
     @property
-    def folder(self) -> Path:
+    def folder(self) -> InnerPath:
         """The folder that holds the file or files."""
         return self.members[0].parts[:-1]
 
     @property
-    def path(self) -> Path:
+    def path(self) -> InnerPath:
         """The path of the file or folder."""
         return self.folder if self.is_folder else self.members[0].parts
 
@@ -129,7 +127,7 @@ class NotesLayout:
         """List all that could hold notes, with those that win over others before them."""
         members = [member for member in self._members if not self._is_never_read(member)]
         ids = self._reference.names[NOTES]
-        folders: dict[Path, list[Member]] = {}
+        folders: dict[InnerPath, list[Member]] = {}
         sources = []
         for member in members:
             if member.base_name.endswith(".txt") and ids.find(id_of(member)):
@@ -139,7 +137,7 @@ class NotesLayout:
         sources += [NotesSource(files, True, True, self._reference, self._limits) for files in folders.values()]
         return sorted(sources, key=lambda source: (len(source.path) or 1, not source.has_usual_name, source.path))
 
-    def _is_raw(self, path: Path) -> bool:
+    def _is_raw(self, path: InnerPath) -> bool:
         return any(part.casefold().startswith(_RAW_STARTS) for part in path[self._wrappers :])
 
     def _worth(self, source: NotesSource) -> _Worth:

@@ -6,14 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from speechboard.files.archive import Limits, Member
-from speechboard.files.json_records import json_records
-from speechboard.files.names import KnownNames, bare_name
-from speechboard.files.own_names import reads_as_text
-from speechboard.files.records import Record, collect_texts
-from speechboard.files.schema import Checker, load_schema
-from speechboard.files.text import json_lines, without_surrogates
-from speechboard.problems import SHOWN_PROBLEMS, Findings, Problem, Refused
+from speechboard.core.files.archive import Limits, Member
+from speechboard.core.files.documents import Checker, load_schema
+from speechboard.core.files.names import KnownNames, bare_name
+from speechboard.core.files.records import Record, collect_texts, json_records, reads_as_text
+from speechboard.core.files.text import json_lines, without_surrogates
+from speechboard.core.problems import SHOWN_PROBLEMS, Findings, Problem, Refused
 
 SUMMARIES = "summaries.jsonl"  # the usual name of a submission's notes
 SUMMARY, TRANSCRIPT = "summary", "transcript"

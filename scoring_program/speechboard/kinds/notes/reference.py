@@ -3,16 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from speechboard.challenge.manifest import MANIFEST, read_manifest
-from speechboard.evaluation.texts import Reference
-from speechboard.files.archive import NO_LIMITS, Archive, Member
-from speechboard.files.mentions import searchable_text
-from speechboard.files.names import KnownNames
-from speechboard.kinds.challenge import Files
-from speechboard.problems import Findings, Problem, Refused, some
-
-from .records import SUMMARY, TRANSCRIPT, read_texts, records_file
-from .rules import NOTES
+from speechboard.core.challenge import Files
+from speechboard.core.files.archive import NO_LIMITS, Archive, Member
+from speechboard.core.files.mentions import searchable_text
+from speechboard.core.files.names import KnownNames
+from speechboard.core.manifest import MANIFEST, read_manifest
+from speechboard.core.problems import Findings, Problem, Refused, some
+from speechboard.core.texts import Reference
+from speechboard.kinds.notes.edition import NOTES
+from speechboard.kinds.notes.records import SUMMARY, TRANSCRIPT, read_texts, records_file
 
 REFERENCES, TRANSCRIPTS, BASELINE = "references.jsonl", "transcripts.jsonl", "baseline.jsonl"
 ENTITY_CACHE = "entities.cache"

@@ -1,1 +1,0 @@
-"""The bundle, the two programs inside it, and its rehearsal."""

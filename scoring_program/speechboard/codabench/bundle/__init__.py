@@ -1,1 +1,0 @@
-"""Building the zip that an organiser uploads."""

@@ -1,1 +1,0 @@
-"""Codabench's HTTP API: `publish`, `submit`, `fetch` and `unseal`. No worker loads this package."""

@@ -1,1 +1,0 @@
-"""Running a built bundle as a worker would."""

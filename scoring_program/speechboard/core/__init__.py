@@ -1,0 +1,1 @@
+"""What a worker needs: from a challenge file, a reference and an upload to scores."""

@@ -1,0 +1,150 @@
+"""What a kind counts for each item, and those counts summed and resampled."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import fsum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from speechboard.core.files.cache import digest
+from speechboard.core.metrics.statistics import Resampler, Samples
+from speechboard.core.progress import Progress, silent
+from speechboard.core.tasks import Gain, Metric, Part
+from speechboard.core.texts import Reference, Texts
+
+
+@dataclass(frozen=True)
+class Options:
+    """What scoring may use of the machine. None of it changes a score."""
+
+    progress: Progress = silent
+    workers: int = 1  # processes; with one, nothing is forked
+    may_cache: bool = True  # a Codabench worker keeps no state
+    is_reused: bool = False  # for many submissions, so that it pays to keep more of the work on the references
+    has_diagnostics: bool = True  # false where only the public report is made
+
+
+@dataclass(frozen=True)
+class Counts:
+    """One metric's numerator and denominator for each item, in the reference's order."""
+
+    values: Samples
+    units: Samples
+
+    @classmethod
+    def of(cls, values: ArrayLike, units: ArrayLike | None = None) -> "Counts":
+        """Make counts. With no units, the metric is a plain mean over items."""
+        numerators = np.asarray(values, dtype=float)
+        return cls(numerators, np.ones(len(numerators)) if units is None else np.asarray(units, dtype=float))
+
+    @property
+    def rate(self) -> float:
+        """All values over all units."""
+        return fsum(self.values.tolist()) / float(self.units.sum())
+
+
+@dataclass(frozen=True)
+class PartCounts:
+    """One part of a submission against its references."""
+
+    by_metric: Mapping[str, Counts]
+    filled: int  # the items that have a word
+    details: Any = None  # the kind's own findings, for its reporter
+
+
+class Counter(ABC):
+    """A kind's work on one reference set. What it prepares, it keeps for any number of submissions."""
+
+    notice: str = ""  # why its numbers are not the challenge's official ones
+    may_be_forked: bool = False  # false where it uses the workers itself
+    shows_baselines: bool = False  # whether a report sets each part beside the baseline, even with no gain task
+
+    def __init__(self, reference: Reference) -> None:
+        self.reference = reference
+
+    @abstractmethod
+    def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
+        """Count every item of a subset, and a missing one as blank. `detailed` asks for all that a report shows."""
+
+    def resampler(self, subset: str) -> Resampler:
+        """Return the draws for a subset. Each has its own, which no other subset's presence changes."""
+        return Resampler.for_stratum(subset, len(self.reference.subsets[subset]))
+
+    def fingerprint(self, subset: str) -> str:
+        """Return a text that changes when a subset's references do."""
+        return digest(self.reference.subsets[subset])
+
+    def signature_fields(self, fingerprints: Mapping[str, str], baselines: Mapping[str, float]) -> dict[str, str]:
+        """Return all that must be equal for two scores to compare."""
+        return {"reference": digest(fingerprints, baselines)[:12]}
+
+    def comparable(self, subset: str, text: str) -> Sequence[str]:
+        """Return a form of a prediction that is equal for two predictions that differ in nothing that counts."""
+        return text.split()
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A metric's value for one part. Its resamples are paired with those of every system on the same reference."""
+
+    value: float
+    samples: Samples | None = None  # none for a baseline that is known only as a figure
+    units: float = 0.0
+    sampled_units: Samples | None = None
+
+    @property
+    def resampled(self) -> Samples | float:
+        """The samples, or the value itself where there are none."""
+        return self.value if self.samples is None else self.samples
+
+
+@dataclass(frozen=True)
+class PartScore:
+    """One part of a submission, scored."""
+
+    part: Part
+    counts: PartCounts
+    rates: Mapping[str, Rate]  # by metric
+    items: int
+
+    @property
+    def attempted(self) -> bool:
+        """Whether any item has a word."""
+        return self.counts.filled > 0
+
+
+def rate_of(counts: Counts, resampler: Resampler) -> Rate:
+    """Sum one metric's counts, over all items and over each resample of them."""
+    units = resampler.unit_sums(counts.units)
+    if np.array_equal(counts.values, counts.units):
+        samples = np.ones_like(units)  # even for a resample of blank references alone
+    else:
+        samples = resampler.sums(counts.values) / np.maximum(units, 1)
+    return Rate(counts.rate, samples, float(counts.units.sum()), units)
+
+
+def pooled(rates: list[Rate], weights: list[Rate]) -> Rate:
+    """Return all errors over all units. `weights` give the units, which a baseline's bare figure lacks."""
+    pairs = list(zip(rates, weights, strict=True))
+    units = fsum(weight.units for weight in weights)
+    value = fsum(rate.value * weight.units for rate, weight in pairs) / units
+    sampled_units = np.array([weight.sampled_units for weight in weights])
+    if any(rate.samples is None for rate in rates):
+        return Rate(value, None, units)
+    sampled_values = np.array([rate.samples for rate in rates]) * sampled_units
+    return Rate(value, sampled_values.sum(axis=0) / np.maximum(sampled_units.sum(axis=0), 1), units)
+
+
+def gain_over(baseline: Rate, rate: Rate, gain: Gain, metric: Metric) -> Rate:
+    """Return how much better a rate is than the baseline's."""
+    sign = -1 if metric.higher_is_better else 1
+    value = sign * (baseline.value - rate.value)
+    samples = np.asarray(sign * (baseline.resampled - rate.resampled))
+    if gain is Gain.RELATIVE:
+        value /= baseline.value
+        # A resample may hold only items that the baseline got right.
+        samples = samples / np.where(np.asarray(baseline.resampled) > 0, baseline.resampled, baseline.value)
+    return Rate(value, samples)

@@ -1,0 +1,167 @@
+"""One reference set, scoring any number of submissions."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from speechboard.core.aggregates import Baselines, Outcome, baseline_outcome, task_outcome
+from speechboard.core.counts import Counter, Options, PartScore, Rate, rate_of
+from speechboard.core.metrics.statistics import Resampler
+from speechboard.core.parallel import CAN_FORK, parallel_map
+from speechboard.core.problems import Problem, SetupError, some
+from speechboard.core.report import signature
+from speechboard.core.tasks import Gain, Part, Task
+from speechboard.core.texts import Reference, Submission, Texts
+
+_ITEMS_WORTH_FORKING = 3_000
+_MOST_WORKERS = 4
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One submission's scores, part by part and task by task."""
+
+    submission: Submission
+    reference: Reference
+    parts: Sequence[PartScore]
+    outcomes: Mapping[str, Outcome]  # by task; one that this reference can't serve is absent
+    baselines: Mapping[str, Baselines]  # by metric
+
+
+class Evaluator:
+    """Turns a kind's counts into tasks, baselines and intervals."""
+
+    def __init__(self, tasks: Sequence[Task], parts: Sequence[Part], counter: Counter, options: Options) -> None:
+        self.counter = counter
+        self.reference = counter.reference
+        self.tasks = tasks
+        self._parts = [part for part in parts if part.subset in self.reference.subsets]
+        self._options = options
+        self._fingerprints: dict[str, str] = {}
+        self._resamplers: dict[str, Resampler] = {}
+
+    def resampler(self, subset: str) -> Resampler:
+        """Return a subset's draws, which every submission shares."""
+        if subset in self._resamplers:
+            return self._resamplers[subset]
+        resampler = self.counter.resampler(subset)
+        if self._options.is_reused:
+            resampler.keep()
+            self._resamplers[subset] = resampler
+        return resampler
+
+    def workers_for(self, submissions: int) -> int:
+        """Return how many processes it pays to fork for this many submissions."""
+        is_large = submissions * self.reference.size >= _ITEMS_WORTH_FORKING
+        if not (CAN_FORK and is_large and self.counter.may_be_forked):
+            return 1
+        return min(self._options.workers, _MOST_WORKERS)
+
+    def _score_parts(self, texts: Mapping[Part, Texts], detailed: bool) -> list[PartScore]:
+        by_subset: dict[str, list[Part]] = {}
+        for part in texts:
+            by_subset.setdefault(part.subset, []).append(part)
+
+        def score_subset(subset: str) -> tuple[list[PartScore], str]:
+            resampler, items = self.resampler(subset), len(self.reference.subsets[subset])
+            scores = []
+            for part in by_subset[subset]:
+                counts = self.counter.count(subset, texts[part], detailed)
+                rates = {metric: rate_of(each, resampler) for metric, each in counts.by_metric.items()}
+                scores.append(PartScore(part, counts, rates, items))
+            # A forked worker's preparations die with it, so what the signature needs comes back too.
+            return scores, self._fingerprint(subset) if detailed else ""
+
+        workers = 1
+        if detailed and not self._options.is_reused:
+            workers = self.workers_for(submissions=1)
+        scored = []
+        for scores, fingerprint in parallel_map(score_subset, list(by_subset), workers):
+            scored += scores
+            if fingerprint:
+                self._fingerprints[scores[0].part.subset] = fingerprint
+        return scored
+
+    def _fingerprint(self, subset: str) -> str:
+        if subset not in self._fingerprints:
+            self._fingerprints[subset] = self.counter.fingerprint(subset)
+        return self._fingerprints[subset]
+
+    @cached_property
+    def baselines(self) -> dict[str, dict[str, Rate]]:
+        """The baseline's rates by metric and subset. Its predictions take precedence over its figures."""
+        baselines: dict[str, dict[str, Rate]] = {}
+        for metric, figures in self.reference.baseline_figures.items():
+            baselines[metric] = {subset: Rate(figure) for subset, figure in figures.items()}
+        predictions = {Part(subset): texts for subset, texts in self.reference.baseline_texts.items()}
+        for score in self._score_parts(predictions, detailed=False):
+            for metric, rate in score.rates.items():
+                baselines.setdefault(metric, {})[score.part.subset] = rate
+        return baselines
+
+    @property
+    def _shown_baselines(self) -> dict[str, dict[str, Rate]]:
+        """Scoring the baseline's own predictions can take minutes, so it is done only where a result shows it."""
+        is_needed = self.counter.shows_baselines or any(task.gain for task in self.tasks)
+        return self.baselines if is_needed else {}
+
+    @cached_property
+    def signature(self) -> str:
+        """Equal for two scores that compare."""
+        fingerprints = {subset: self._fingerprint(subset) for subset in self.reference.subsets}
+        figures: dict[str, float] = {}
+        for metric, rates in self._shown_baselines.items():
+            for subset, rate in rates.items():
+                figures[f"{subset} {metric}" if subset in figures else subset] = rate.value
+        return signature(**self.counter.signature_fields(fingerprints, figures))
+
+    def lacking_baselines(self, task: Task) -> list[str]:
+        """Return the subsets of the reference for which a task's metric has no baseline."""
+        subsets = dict.fromkeys(part.subset for part in task.parts if part.subset in self.reference.subsets)
+        return [subset for subset in subsets if subset not in self.baselines.get(task.metric.key, {})]
+
+    def _check_relative_gain(self, task: Task) -> None:
+        baselines = self.baselines[task.metric.key]
+        subsets = {part.subset for part in task.parts} & self.reference.subsets.keys()
+        if perfect := sorted(subset for subset in subsets if not baselines[subset].value):
+            cause = f"the baseline makes no error in {some(perfect)}, so the task `{task.key}` would divide by zero"
+            raise SetupError(Problem(self.reference.name, cause, "correct the baseline, or use `gain: absolute`"))
+
+    @cached_property
+    def scored_tasks(self) -> list[Task]:
+        """The tasks for which the reference has items, and baselines if they need them."""
+        tasks = []
+        for task in self.tasks:
+            if not any(part.subset in self.reference.subsets for part in task.parts):
+                continue
+            if task.gain and self.lacking_baselines(task):
+                continue
+            if task.gain is Gain.RELATIVE:
+                self._check_relative_gain(task)
+            tasks.append(task)
+        return tasks
+
+    def _blank_scores(self, task: Task) -> list[PartScore]:
+        return self._score_parts({part: {} for part in self._parts if part in task.parts}, detailed=False)
+
+    def _outcome(self, task: Task, submission: Submission, scores: Sequence[PartScore]) -> Outcome:
+        baselines = self._shown_baselines.get(task.metric.key, {})
+        if reason := submission.forfeits.get(task.key):
+            blank = task_outcome(task, self._blank_scores(task), baselines)
+            return replace(blank, unranked_because=reason)
+        return task_outcome(task, [score for score in scores if score.part in task.parts], baselines)
+
+    def evaluate(self, submission: Submission, detailed: bool = False) -> Evaluation:
+        """Score a submission. `detailed` also gathers what a report shows, and changes no score."""
+        tasks = self.scored_tasks
+        scores = self._score_parts({part: submission.parts.get(part.name, {}) for part in self._parts}, detailed)
+        outcomes = {task.key: self._outcome(task, submission, scores) for task in tasks}
+        return Evaluation(submission, self.reference, scores, outcomes, self._shown_baselines)
+
+    def baseline_outcomes(self) -> dict[str, Outcome]:
+        """Return the baseline's own score in each ranked task for which the reference has one."""
+        outcomes = {}
+        for task in self.scored_tasks:
+            if task.ranked and not self.lacking_baselines(task):
+                outcomes[task.key] = baseline_outcome(task, self._blank_scores(task), self.baselines[task.metric.key])
+        return outcomes

@@ -1,0 +1,1 @@
+"""Reading archives, tables and documents, and writing files safely."""

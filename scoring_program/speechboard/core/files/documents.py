@@ -1,0 +1,245 @@
+"""JSON and YAML files that people type, checked against a schema, with each mistake in plain words.
+
+A schema may word a keyword's failure itself: `"x-errors": {"maxItems": [cause, fix]}`.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+
+from speechboard.core.problems import Problem, Refused, nearest, refuse_all, shorten, some
+
+Schema = dict[str, Any]
+KeyPath = tuple[str | int, ...]
+
+_TYPE_NAMES = {
+    "string": "text",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "array": "a list",
+    "object": "a set of keys and values",
+    "null": "null",
+}
+_BOUNDS = {
+    "minimum": "must be at least {:,}",
+    "maximum": "must be at most {:,}",
+    "minItems": "must list at least {}",
+    "maxItems": "must list at most {}",
+    "minProperties": "must list at least {}",
+    "minLength": "is empty",
+    "maxLength": "is longer than {} characters",
+    "pattern": "is not in the expected form",
+}
+
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[,_ ]\d{3}){1,9}|\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?")
+_MOST_NODES = 100_000
+_YAML_FIX = "indent with spaces, and put quotes around a value that holds `:` or `#`"
+
+
+@cache
+def load_schema(path: Path) -> Schema:
+    """Read one of the package's JSON Schemas."""
+    schema: Schema = json.loads(path.read_bytes())
+    return schema
+
+
+def key_name(path: KeyPath) -> str:
+    """Spell a path of keys for a message, as in `teams[1].name`."""
+    return "".join(f"[{key + 1}]" if isinstance(key, int) else f".{shorten(key)}" for key in path).lstrip(".")
+
+
+def _fix(schema: Schema, otherwise: str) -> str:
+    wanted = schema.get("description", "").rstrip(".")
+    return f"give {wanted[0].lower()}{wanted[1:]}" if wanted else otherwise
+
+
+def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str, str]]:
+    path = tuple(error.absolute_path)
+    keyword, instance = str(error.validator), error.instance
+    schema: Schema = error.schema  # type: ignore[assignment]
+    subject = f"`{key_name(path)}`" if path else "the content"
+    if keyword in schema.get("x-errors", {}):
+        cause, fix = schema["x-errors"][keyword]
+        values = some(map(str, instance)) if isinstance(instance, list) else ""
+        yield path, cause.format(key=subject, values=values), fix
+    elif keyword == "required":
+        for key in schema["required"]:
+            if key not in instance:  # type: ignore[operator]
+                fix = _fix(schema.get("properties", {}).get(key, {}), "add it")
+                yield path, f"`{key_name((*path, key))}` is missing", fix
+    elif keyword == "additionalProperties":
+        allowed = [key for key in schema["properties"] if key != "$schema"]
+        for key in [key for key in instance if key not in schema["properties"]][:100]:  # type: ignore[union-attr]
+            guess = nearest(key, allowed, cutoff=0.6)
+            fix = f"did you mean `{guess}`?" if guess else f"remove it; the keys here are {', '.join(allowed)}"
+            yield (*path, key), f"`{key_name((*path, key))}` is not a known key", fix
+    elif keyword == "type":
+        types = [schema["type"]] if isinstance(schema["type"], str) else schema["type"]
+        yield path, f"{subject} must be {' or '.join(map(_TYPE_NAMES.__getitem__, types))}", _fix(schema, "correct it")
+    elif keyword == "enum":
+        yield path, f"{subject} has an unknown value", f"use one of {', '.join(map(str, schema['enum']))}"
+    else:
+        cause = _BOUNDS.get(keyword, "is not allowed").format(error.validator_value)
+        if "propertyNames" in error.schema_path:
+            path = (*path, str(instance))
+            subject = f"`{key_name(path)}`"
+        yield path, f"{subject} {cause}", _fix(schema, "correct it")
+
+
+class Checker:
+    """Checks values against one schema."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._validator = Draft202012Validator(schema)
+
+    def problems(self, value: Any, file: str, lines: Mapping[KeyPath, int] | None = None) -> list[Problem]:
+        """List what is wrong with a value, by line. No message quotes a value, which could be reference text."""
+        lines = lines or {}
+        problems: dict[Problem, None] = {}
+        for error in self._validator.iter_errors(value):
+            for path, cause, fix in _explain(error):
+                line = next((lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in lines), None)
+                problems[Problem(file, cause, fix, line)] = None
+        return sorted(problems, key=lambda problem: problem.line or 0)
+
+
+def invalid_json(error: Exception, file: str, first_line: int = 1) -> Problem:
+    """Explain an error of the JSON parser."""
+    fix = "use double quotes, lower-case true, false and null, and no comments or trailing commas"
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"it is not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
+        return Problem(file, cause, fix, first_line + error.lineno - 1)
+    return Problem(file, "it is not usable JSON (nested too deep, or a number that can't be read)", fix, first_line)
+
+
+def parse_json(text: str, file: str, schema: Schema) -> Any:
+    """Parse JSON and check it against a schema."""
+
+    def line_of(key: str) -> int:
+        return text.count("\n", 0, max(0, text.find(f'"{key}"'))) + 1
+
+    def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) != value:
+                raise Refused(Problem(file, f"`{shorten(key)}` is given twice", "keep one", line_of(key)))
+        return found
+
+    def no_constant(name: str) -> None:
+        line = text.count("\n", 0, text.find(name)) + 1
+        raise Refused(Problem(file, f"{name} is not a number", "write a number, or leave the key out", line))
+
+    try:
+        value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=no_constant, strict=False)
+        lines: dict[KeyPath, int] = {(key,): line_of(key) for key in list(value)[:100]} if type(value) is dict else {}
+        refuse_all(Checker(schema).problems(value, file, {(): 1, **lines}))
+    except (ValueError, RecursionError) as error:
+        raise Refused(invalid_json(error, file)) from None
+    return value
+
+
+@dataclass(frozen=True)
+class Document:
+    """A checked YAML file. A key left blank is in `lines`, and not in `value`."""
+
+    file: str
+    value: Any
+    lines: dict[KeyPath, int]
+    blank_choices: list[KeyPath] = field(default_factory=list)  # blank keys that take a number, a switch or a choice
+
+    def problem(self, path: KeyPath, cause: str, fix: str) -> Problem:
+        """Describe a fault by its key and line."""
+        return Problem(self.file, f"`{key_name(path)}` {cause}", fix, self.lines.get(path))
+
+
+def _scalar(node: yaml.ScalarNode, schema: Schema) -> Any:
+    """The schema decides a value's type, not YAML: the language `no` and the account `007` stay text."""
+    text: str = node.value
+    wanted = schema.get("type", "string")
+    if wanted in ("integer", "number") and _NUMBER.fullmatch(text):
+        if wanted == "number" and "," in text:
+            return text  # 1,014 may be a thousand or one
+        number = Decimal(re.sub("[,_ ]", "", text))
+        return int(number) if number == int(number) else float(number)
+    if wanted == "boolean":
+        return _BOOLEANS.get(text.casefold(), text)
+    if wanted == "array" and schema.get("items", {}).get("type") == "string":
+        return [item.strip() for item in text.split(",")]
+    choices = {str(choice).casefold(): choice for choice in schema.get("enum", [])}
+    return choices.get(text.strip().casefold(), text.strip())
+
+
+def _is_blank(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style and node.value in ("", "~", "null")
+
+
+def _is_rest_of_value(mapping: yaml.Node, key: yaml.Node) -> bool:
+    """Tell whether a comma within braces may have cut a blank key off a value, as the `741` of `{test: 0,741}`."""
+    is_in_braces = isinstance(mapping, yaml.MappingNode) and bool(mapping.flow_style)
+    return is_in_braces and key is not mapping.value[0][0]
+
+
+def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document) -> Any:
+    document.lines.setdefault(path, node.start_mark.line + 1)
+    if len(document.lines) > _MOST_NODES or len(path) > 20:
+        raise Refused(Problem(document.file, "it is too large or too deeply nested", "remove YAML aliases"))
+    if isinstance(node, yaml.ScalarNode):
+        return _scalar(node, schema)
+    if isinstance(node, yaml.SequenceNode):
+        return [_convert(item, schema.get("items", {}), (*path, n), document) for n, item in enumerate(node.value)]
+    mapping = {}
+    for key_node, value_node in node.value:
+        key = key_node.value if isinstance(key_node, yaml.ScalarNode) else "?"
+        is_repeat = (*path, key) in document.lines
+        document.lines[*path, key] = key_node.start_mark.line + 1
+        if is_repeat:
+            raise Refused(document.problem((*path, key), "is given twice", "keep one"))
+        child = schema.get("properties", {}).get(key) or schema.get("additionalProperties") or {}
+        if not _is_blank(value_node):
+            mapping[key] = _convert(value_node, child, (*path, key), document)
+        elif _is_rest_of_value(node, key_node) and (key.isdigit() or not child):
+            cause = f"has a comma before `{shorten(key)}`, which ends the value there"
+            fix = "put quotes around a text that holds a comma, and write a number as 0.741 or 1500"
+            raise Refused(Problem(document.file, f"`{key_name(path)}` {cause}", fix, document.lines[*path, key]))
+        elif "enum" in child or child.get("type") in ("integer", "number", "boolean"):
+            document.blank_choices.append((*path, key))
+        elif key not in schema.get("properties", {}) and (not child or child.get("type") == "object"):
+            mapping[key] = {}  # an unknown key, or an entry with nothing in it: the schema names the fault
+    return mapping
+
+
+def compose_yaml(text: str, file: str) -> yaml.Node:
+    """Parse YAML into nodes, whose values have no types yet."""
+    text = text.replace("\xa0", " ")  # pasted from a page, where it looks like any space
+    try:
+        node: yaml.Node | None = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters")
+        line = mark.line + 1 if mark else None
+        raise Refused(Problem(file, f"it is not valid YAML ({cause})", _YAML_FIX, line)) from None
+    if node is None:
+        raise Refused(Problem(file, "it is empty", "fill it in"))
+    return node
+
+
+def checked_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:
+    """Give the nodes their types from a schema, and check them against it."""
+    document = Document(file, None, {})
+    value = _convert(node, schema, (), document)
+    refuse_all(Checker(schema).problems(value, file, document.lines))
+    return replace(document, value=value)
+
+
+def yaml_bytes(value: Any) -> bytes:
+    """Write a value as YAML, with its keys in their order."""
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=1000).encode()

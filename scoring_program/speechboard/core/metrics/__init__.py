@@ -1,0 +1,1 @@
+"""Pure functions from texts to counts, and from counts to intervals."""

@@ -1,0 +1,1 @@
+"""Escaped HTML, Markdown, LaTeX and CSV."""

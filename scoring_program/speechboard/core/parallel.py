@@ -1,0 +1,57 @@
+"""Sharing work out over processes."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from speechboard.core.problems import Problem, SetupError
+
+CAN_FORK = sys.platform == "linux"  # elsewhere the function is pickled, and each worker starts from nothing
+_Item = TypeVar("_Item")
+_Answer = TypeVar("_Answer")
+_work: Callable[[Any], Any]
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if CAN_FORK else os.cpu_count() or 1
+
+
+def _end_with_parent() -> None:
+    import multiprocessing
+
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _work
+    _work = function
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _do_work(item: Any) -> Any:
+    return _work(item)
+
+
+def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int) -> Iterator[_Answer]:
+    """Apply a function to each item, in order. A forked worker inherits the function and its data at no cost."""
+    workers = min(workers, len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+    pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(function,))
+    try:
+        yield from pool.map(_do_work, items)
+    except BrokenExecutor:
+        raise SetupError(Problem("A worker process", "it was killed", "free some memory")) from None
+    finally:
+        pool.shutdown(cancel_futures=True)

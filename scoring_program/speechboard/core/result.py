@@ -1,0 +1,129 @@
+"""A scored submission, as the Python API gives it and as the commands write it."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from speechboard.core.evaluator import Evaluation, Evaluator
+from speechboard.core.files.text import json_bytes
+from speechboard.core.metrics.statistics import Interval
+from speechboard.core.receipt import Receipt
+from speechboard.core.report import Report
+from speechboard.core.reporter import Reporter, build_report
+from speechboard.core.tasks import COVERAGE
+from speechboard.core.texts import Submission
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+SCORES = "scores.json"
+PUBLIC_PAGE = "detailed_results.html"
+LOCAL_NAMES = (SCORES, "report.json", "report.html")
+
+
+class Result:
+    """The scores of one submission. All but `scores` and `intervals` is worked out when it is first asked for."""
+
+    def __init__(
+        self, title: str, evaluator: Evaluator, reporter: Reporter, submission: Submission, detailed: bool = False
+    ) -> None:
+        self._title = title
+        self._evaluator = evaluator
+        self._reporter = reporter
+        self._is_detailed = detailed
+        self.evaluation = evaluator.evaluate(submission, detailed)
+
+    @cached_property
+    def detailed_evaluation(self) -> Evaluation:
+        """The evaluation with all that a report shows."""
+        if self._is_detailed:
+            return self.evaluation
+        return self._evaluator.evaluate(self.evaluation.submission, detailed=True)
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each column of the leaderboard, as in scores.json."""
+        outcomes = self.evaluation.outcomes
+        scores = {task.column.key: outcomes[task.key].value for task in self._evaluator.scored_tasks}
+        return scores | {COVERAGE: self.evaluation.submission.coverage}
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        """The 95% interval of each score that has one."""
+        intervals = {}
+        for task in self._evaluator.scored_tasks:
+            if bounds := self.evaluation.outcomes[task.key].interval:
+                intervals[task.column.key] = bounds
+        return intervals
+
+    @cached_property
+    def report(self) -> Report:
+        """All that may be shown to anyone. It holds no reference text."""
+        return build_report(self._title, self._evaluator, self._reporter, self.detailed_evaluation)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What was left out, or cost points."""
+        return self.report.warnings
+
+    @property
+    def receipt(self) -> Receipt:
+        """What was not entered, which file counted for what, and which files were left out."""
+        return self.evaluation.submission.receipt
+
+    @property
+    def signature(self) -> str:
+        """Equal for two results that compare."""
+        return self._evaluator.signature
+
+    @cached_property
+    def languages(self) -> "pd.DataFrame":
+        """A row for each folder and language: its rates, baseline, gain and counts. Notes have one row."""
+        import pandas as pd
+
+        return pd.DataFrame(self._reporter.part_rows(self.detailed_evaluation))
+
+    @cached_property
+    def items(self) -> "pd.DataFrame":
+        """A row for each clip or note. It quotes the references."""
+        import pandas as pd
+
+        return pd.DataFrame(self._reporter.item_rows(self.detailed_evaluation))
+
+    def files(self) -> dict[str, bytes]:
+        """Return what `score --output` writes, by file name. report.html quotes the references."""
+        from speechboard.core.pages.html import render
+
+        diagnostics = self._reporter.diagnostics(self.detailed_evaluation, self.report)
+        counts = diagnostics.counts if diagnostics else {}
+        return {
+            SCORES: json_bytes(self.scores),
+            "report.json": json_bytes(self.report.as_json() | {"diagnostics": counts}),
+            "report.html": render(
+                "core/pages/templates/report.html", report=self.report, receipt=self.receipt, diagnostics=diagnostics
+            ),
+            **(diagnostics.files if diagnostics else {}),
+        }
+
+    def __repr__(self) -> str:
+        shown = {key: f"{value:.4f}" for key, value in self.scores.items()}
+        for task in self._evaluator.scored_tasks:
+            if reason := self.evaluation.outcomes[task.key].unranked_because:
+                shown[task.column.key] = f"({reason})"
+        scores = ", ".join(f"{key}={text}" for key, text in shown.items())
+        return f"Result({scores})"
+
+    def _repr_html_(self) -> str:
+        from speechboard.core.pages.html import html_fragment
+
+        return html_fragment(self.report.grids(), [self.report.notice, *self.warnings, self.signature])
+
+
+def public_files(report: Report, receipt: Receipt) -> dict[str, bytes]:
+    """Return what a worker publishes, by file name."""
+    from speechboard.core.pages.html import render
+
+    return {
+        SCORES: json_bytes(report.scores),
+        PUBLIC_PAGE: render("core/pages/templates/public.html", report=report, receipt=receipt),
+    }

@@ -1,0 +1,127 @@
+"""References and submissions, once they have been read and checked."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from speechboard.core.files.names import KnownNames, name_key, name_keys
+from speechboard.core.files.text import without_surrogates
+from speechboard.core.manifest import Manifest
+from speechboard.core.problems import Problem, Refused, shorten
+from speechboard.core.receipt import Receipt
+
+Texts = Mapping[str, str]  # by the name of a clip or note
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A team's texts, part by part."""
+
+    parts: Mapping[str, Texts]  # by the name of a `Part`; a missing item has no entry
+    coverage: float
+    team: str = ""  # as system.json declares it
+    system: str = ""
+    warnings: tuple[str, ...] = ()
+    is_topline: bool = False  # scored for comparison, and never ranked
+    forfeits: Mapping[str, str] = field(default_factory=dict)  # why it doesn't enter a task, by task
+    is_kit_example: bool = False
+    sources: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the files that were read, by part
+    attachments: Mapping[str, str] = field(default_factory=dict)  # what each other file that belongs to it is
+    receipt: Receipt = field(default_factory=Receipt)
+
+    @property
+    def source_files(self) -> set[str]:
+        """The names of the files that hold the texts."""
+        return {name for names in self.sources.values() for name in names}
+
+    @property
+    def filled_parts(self) -> set[str]:
+        """The names of the parts that have some text."""
+        return {name for name, texts in self.parts.items() if any(map(str.strip, texts.values()))}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The right answers of one split, and the baseline's."""
+
+    name: str
+    subsets: Mapping[str, Texts]  # such as languages; each in a fixed order, whatever the file's was
+    manifest: Manifest
+    baseline_texts: Mapping[str, Texts] = field(default_factory=dict)  # by subset
+    baseline_figures: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # by metric and subset
+    cached: bytes = b""  # the counter's own work on these texts, from an earlier run
+    warnings: tuple[str, ...] = ()
+    not_chosen: frozenset[str] = frozenset()  # the subsets that it had before `only`
+    path: Path | None = None  # where it was read from, which is no part of a submission around it
+
+    @cached_property
+    def has_text(self) -> bool:
+        """False for a reference of ids alone."""
+        return any(any(map(str.strip, texts.values())) for texts in self.subsets.values())
+
+    @cached_property
+    def names(self) -> dict[str, KnownNames]:
+        """The ids of each subset, ready for matching."""
+        return {subset: KnownNames(texts) for subset, texts in self.subsets.items()}
+
+    @cached_property
+    def subsets_by_key(self) -> dict[str, list[str]]:
+        """The subsets that have each id, by its `name_key`."""
+        subsets: dict[str, list[str]] = {}
+        for subset, texts in self.subsets.items():
+            for key in name_keys(texts):
+                subsets.setdefault(key, []).append(subset)
+        return subsets
+
+    @property
+    def size(self) -> int:
+        """The number of items."""
+        return sum(map(len, self.subsets.values()))
+
+    def item_keys(self) -> set[tuple[str, str]]:
+        """Return each item's subset and id, in a spelling that makes equal ids equal."""
+        return {(subset, name_key(name)) for subset, texts in self.subsets.items() for name in texts}
+
+    def ids_only(self) -> "Reference":
+        """Return the reference without its texts, or anything that was made from them."""
+        subsets = {subset: dict.fromkeys(texts, "") for subset, texts in self.subsets.items()}
+        return Reference(self.name, subsets, self.manifest)
+
+    def only(self, subsets: Collection[str]) -> "Reference":
+        """Return the reference with just these subsets."""
+
+        def kept(by_subset: Mapping[str, Any]) -> dict[str, Any]:
+            return {subset: value for subset, value in by_subset.items() if subset in subsets}
+
+        figures = {metric: kept(by_subset) for metric, by_subset in self.baseline_figures.items()}
+        return replace(
+            self,
+            subsets=kept(self.subsets),
+            baseline_texts=kept(self.baseline_texts),
+            baseline_figures=figures,
+            not_chosen=self.not_chosen | (self.subsets.keys() - subsets),
+        )
+
+
+@dataclass(frozen=True)
+class Admission:
+    """How strictly a submission is let in."""
+
+    as_entry: bool = False  # on the platform, where a topline has no place
+    is_final: bool = False
+
+
+def given_texts(texts: object, place: str) -> dict[str, str]:
+    """Check texts by id that came through the Python API. `None` is a blank text."""
+    if not isinstance(texts, Mapping):
+        fix = "give a dict of texts by id; from a pandas table, dict(zip(table[ids], table[texts]))"
+        raise Refused(Problem(place, f"it is a {type(texts).__name__}", fix))
+    checked = {}
+    for name, text in texts.items():
+        if not isinstance(text, str | None):
+            cause = f"the text of {shorten(str(name))} is a {type(text).__name__}"
+            raise Refused(Problem(place, cause, "give each text as one string, or None for one that failed"))
+        checked[str(name)] = without_surrogates(text or "")
+    return checked

@@ -1,1 +1,0 @@
-"""Reading and writing files, the same way for every kind of challenge."""

@@ -1,1 +1,0 @@
-"""A language model's review of clinical notes against their transcripts."""

@@ -1,0 +1,145 @@
+"""Word and character errors for each clip. Clips are never joined."""
+
+import hashlib
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+from speechboard.core.counts import Counter, Counts, Options, PartCounts
+from speechboard.core.files.cache import digest
+from speechboard.core.files.names import name_keys
+from speechboard.core.metrics.causes import Cause, is_looping, repeats_itself, spelling_errors
+from speechboard.core.metrics.cleaning import clean_each
+from speechboard.core.metrics.wer import Edits, Tokens, WordErrors, aligned_edits, edit_distances
+from speechboard.core.problems import Problem, SetupError, some
+from speechboard.core.tasks import Task
+from speechboard.core.texts import Reference, Texts
+from speechboard.kinds.asr.edition import CER, WER, AsrRules, Language, rule_fields
+
+_CONFUSIONS = 10
+
+
+@dataclass(frozen=True)
+class TableDetails:
+    """What a report says of one table. In a language without spaces, its "words" are characters."""
+
+    words: Counts
+    total: WordErrors
+    empty: list[str]
+    looping: list[str]
+    spelling: Mapping[Cause, int]
+    cleaned: Sequence[str]  # the predictions; left out with diagnostics, which forked workers send back
+    # These two are empty where no diagnostics are wanted.
+    characters: Counts
+    confusions: list[tuple[tuple[str, str], int]]  # the commonest
+
+
+def cleaned_texts(language: Language, texts: Iterable[str]) -> list[str]:
+    """Clean some texts. A language without spaces loses those that they have."""
+    cleaned = clean_each(list(texts), language.normalise)
+    return cleaned if language.spaces else [text.replace(" ", "") for text in cleaned]
+
+
+def _split(language: Language, cleaned: Iterable[str]) -> Iterable[Tokens]:
+    return map(str.split, cleaned) if language.spaces else cleaned
+
+
+def _lengths(language: Language, cleaned: Iterable[str]) -> list[int]:
+    return [text.count(" ") + 1 if text and language.spaces else len(text) for text in cleaned]
+
+
+def tokens_of_each(language: Language, texts: Iterable[str]) -> Sequence[Tokens]:
+    """Return what a word error rate counts in each text: its words, or its characters where it has no spaces."""
+    return list(_split(language, cleaned_texts(language, texts)))
+
+
+def tokens(language: Language, text: str) -> Tokens:
+    """Return what a word error rate counts in one text."""
+    return tokens_of_each(language, [text])[0]
+
+
+def _looping(names: Iterable[str], texts: Sequence[str], edits: Edits) -> list[str]:
+    suspects = compress(zip(names, texts, strict=True), map(repeats_itself, texts, edits.different_words))
+    return [name for name, text in suspects if is_looping(text)]
+
+
+class AsrCounter(Counter):
+    """Cleans each language's references when it is first scored, and keeps them."""
+
+    shows_baselines = True
+    may_be_forked = True
+
+    def __init__(self, rules: AsrRules, tasks: Sequence[Task], reference: Reference, options: Options) -> None:
+        super().__init__(reference)
+        self._options = options
+        self._rules = rules
+        self._tasks = tasks
+        self._metrics = list(dict.fromkeys(task.metric for task in tasks))
+        self._cleaned: dict[str, list[str]] = {}
+        self._lengths: dict[str, list[int]] = {}
+        self._words: dict[str, list[list[str]]] = {}  # they take much memory, so only where they are used again
+        wordless = []
+        for code, clips in reference.subsets.items():
+            if not any(map(rules.languages[code].has_words, clips.values())):
+                wordless.append(f"{code}.tsv")
+        if wordless:
+            raise SetupError(Problem(some(wordless), "no word is left after cleaning", "fill it in, or remove it"))
+
+    def _cleaned_references(self, code: str) -> list[str]:
+        if code not in self._cleaned:
+            language = self._rules.languages[code]
+            self._cleaned[code] = cleaned_texts(language, self.reference.subsets[code].values())
+            self._lengths[code] = _lengths(language, self._cleaned[code])
+            if self._options.is_reused and language.spaces:
+                self._words[code] = [list(map(sys.intern, text.split())) for text in self._cleaned[code]]
+        return self._cleaned[code]
+
+    def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
+        language, names = self._rules.languages[subset], self.reference.subsets[subset]
+        said, lengths = self._cleaned_references(subset), self._lengths[subset]
+        texts = [predictions.get(name, "") for name in names]
+        heard = cleaned_texts(language, texts)
+        filled = sum(map(bool, heard))
+
+        pairs = self._words.get(subset) or _split(language, said), _split(language, heard)
+        edits = Edits(lengths, 0, [0] * len(lengths), [], [])  # of a blank table, as most entries have some
+        if filled and detailed:
+            edits = aligned_edits(*pairs)
+        elif filled:
+            edits = replace(edits, errors=edit_distances(*pairs))
+        words = Counts.of(edits.errors, lengths)
+
+        wants_diagnostics = detailed and self._options.has_diagnostics
+        characters = Counts.of([]) if language.spaces else words
+        if language.spaces and (wants_diagnostics or CER in self._metrics):
+            characters = Counts.of(edit_distances(said, heard), list(map(len, said)))
+        by_metric = {metric.key: words if metric == WER else characters for metric in self._metrics}
+        if not detailed:
+            return PartCounts(by_metric, filled)
+
+        details = TableDetails(
+            words=words,
+            total=WordErrors.from_totals(sum(lengths), edits.predicted, sum(edits.errors), len(edits.said)),
+            empty=[name for name, text in zip(names, heard, strict=True) if not text],
+            looping=_looping(names, texts, edits),
+            spelling=spelling_errors(edits.said, edits.heard),
+            cleaned=() if wants_diagnostics else heard,
+            characters=characters,
+            confusions=edits.commonest(_CONFUSIONS) if wants_diagnostics else [],
+        )
+        return PartCounts(by_metric, filled, details)
+
+    def fingerprint(self, subset: str) -> str:
+        language = self._rules.languages[subset]
+        lines = [*name_keys(self.reference.subsets[subset]), *self._cleaned_references(subset)]
+        if language.normalise != self._rules.normalise or not language.spaces:
+            lines.append(f"{language.normalise} {language.spaces}")
+        return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+    def signature_fields(self, fingerprints: Mapping[str, str], baselines: Mapping[str, float]) -> dict[str, str]:
+        groups = {code: self._rules.languages[code].group for code in fingerprints}
+        return rule_fields(self._rules, self._tasks) | {"reference": digest(fingerprints, groups, baselines)[:12]}
+
+    def comparable(self, subset: str, text: str) -> Sequence[str]:
+        return tokens(self._rules.languages[subset], text)

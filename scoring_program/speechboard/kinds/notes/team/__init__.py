@@ -1,0 +1,1 @@
+"""What a starting kit adds to this kind."""

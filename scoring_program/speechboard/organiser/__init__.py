@@ -1,0 +1,1 @@
+"""What only an organiser has: launching a competition, and closing it."""

@@ -1,0 +1,1 @@
+"""`bundle`: the zip that an organiser uploads."""

@@ -1,0 +1,1 @@
+"""`dry-run`: rehearsing a bundle."""

@@ -1,0 +1,1 @@
+"""`judge` and `domains`: a language model's review of notes."""

@@ -1,0 +1,1 @@
+"""`rank`: from the downloads to the standings and the prizes."""

@@ -1,0 +1,1 @@
+"""`reproduce`: running a winner's system."""

@@ -1,0 +1,1 @@
+"""What an organiser does on the site: `publish`, `approve` and `fetch`."""

@@ -1,0 +1,1 @@
+"""`unseal`: the final scores on the hosted leaderboard."""

@@ -1,0 +1,1 @@
+"""`verify`: a winner's model and rerun."""

@@ -1,1 +1,0 @@
-"""`reproduce`: running a winner's own system, and checking what it writes."""

@@ -1,1 +1,0 @@
-"""The final standings: which uploads count, how they rank, and how sure that is."""

@@ -1,0 +1,137 @@
+"""`check` and `pack`: the platform's verdict on a submission, and a zip of it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from speechboard.core.files.archive import (
+    Archive,
+    Limits,
+    Member,
+    check_totals,
+    open_own,
+    open_uploaded_file,
+    zip_bytes,
+)
+from speechboard.core.files.output import zip_output
+from speechboard.core.paths import PathName, paths
+from speechboard.core.pipeline import load_entry, load_reference
+from speechboard.core.problems import Problem, Refused, SetupError, some
+from speechboard.core.receipt import Receipt, file_lines
+from speechboard.kinds.registry import ChallengeName, open_challenge
+from speechboard.team.score import GivenTexts, given_paths, open_submission
+
+_USUAL_ZIP = "submission.zip"
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A submission that the platform would accept."""
+
+    coverage: float
+    items: int  # in the reference
+    item_noun: str
+    warnings: tuple[str, ...]
+    receipt: Receipt
+
+    def __str__(self) -> str:
+        return f"Valid. It has a word for {self.coverage:.1%} of the {self.items:,} {self.item_noun}s.\n{self.receipt}"
+
+    def _repr_html_(self) -> str:
+        from speechboard.core.pages.html import html_fragment
+
+        return html_fragment([], [*str(self).splitlines(), *self.warnings])
+
+
+@dataclass(frozen=True)
+class Packed(Checked):
+    """A zip that the platform would accept."""
+
+    files: tuple[str, ...]  # in the zip
+
+    def __str__(self) -> str:
+        return "\n  ".join([f"{super().__str__()}\nIn the zip:", *file_lines(self.files)])
+
+
+def check(
+    challenge: ChallengeName,
+    submission: GivenTexts,
+    *,
+    reference: PathName,
+    phase: str | None = None,
+    normalise: str | None = None,
+    ner_model: PathName | None = None,
+) -> Checked:
+    """Raise `Refused` if the platform would refuse a zip, or what `pack` makes of a folder or a mapping.
+
+    A reference of ids without text is enough. The rules are those of `phase`, or else of the phase that the reference
+    was made for.
+    """
+    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    ids = load_reference(opened, Path(reference))
+    entry = load_entry(opened, open_submission(opened, submission, ids), ids, phase)
+    return Checked(entry.coverage, ids.size, opened.item_noun, entry.warnings, entry.receipt)
+
+
+def _included(given: Path, submission: GivenTexts) -> list[Member]:
+    """List a further file or folder under its names in the zip. Inside the submission's folder, it keeps its path."""
+    home = next((path for path in given_paths(submission) if path.is_dir()), None)
+    path = home / given if home and not given.exists() else given
+    if not path.exists():
+        raise SetupError(Problem(str(given), "there is no such file or folder", "check the path of --include"))
+    place = Path(path.resolve().name)
+    if home and path.absolute().is_relative_to(home.absolute()) and ".." not in path.parts:
+        place = path.absolute().relative_to(home.absolute())
+    if path.is_file():
+        return [Member(place.parts, path.stat().st_size, path.read_bytes, path=path)]
+    return [replace(member, parts=(*place.parts, *member.parts)) for member in open_own(path).members]
+
+
+def _with_files(archive: Archive, included: Iterable[Member]) -> Archive:
+    by_name = {member.name: member for member in (*included, *archive.members)}
+    return replace(archive, members=tuple(by_name[name] for name in sorted(by_name)))
+
+
+def _zip_of(members: Sequence[Member], limits: Limits) -> bytes:
+    """Zip files, within the limits of an upload."""
+    try:
+        check_totals("The zip", len(members), sum(member.size for member in members), limits)
+    except Refused as refusal:
+        largest = [member.name for member in sorted(members, key=lambda member: -member.size)]
+        fix = f"leave out what the rules don't ask for; the largest files are {some(largest, 3)}"
+        raise Refused(replace(refusal.problems[0], fix=fix)) from None
+    return zip_bytes({member.name: member.read() for member in members})
+
+
+def pack(
+    challenge: ChallengeName,
+    submission: GivenTexts,
+    *,
+    reference: PathName,
+    output: PathName = _USUAL_ZIP,
+    phase: str | None = None,
+    include: PathName | Iterable[PathName] = (),
+    force: bool = False,
+) -> Packed:
+    """Check a folder or a mapping, and zip its entry, its system.json and what the rules ask for beside them.
+
+    `include` names further files or folders. `force` replaces a zip that `pack` didn't write.
+    """
+    opened, path = open_challenge(challenge), Path(output)
+    ids = load_reference(opened, Path(reference))
+    included = [member for given in paths(include) for member in _included(given, submission)]
+    archive = _with_files(open_submission(opened, submission, ids), included)
+    entry = load_entry(opened, archive, ids, phase)
+    names = entry.source_files | entry.attachments.keys() | {member.name for member in included}
+    members = [member for member in archive.members if member.name in names]
+    # A project folder may hold the zip, so its inputs are the files that are packed.
+    inputs = [member.path for member in members] + [each for each in given_paths(submission) if each.is_file()]
+    destination = zip_output(path, [*inputs, Path(reference), *opened.settings.files], force)
+    data = _zip_of(members, opened.settings.limits)
+    # The platform sees fewer files than the folder has, so it is the zip that must give this entry.
+    upload = open_uploaded_file(Member((path.name,), len(data), lambda: data), opened.settings.limits)
+    if load_entry(opened, upload, ids, phase).parts != entry.parts:
+        cause = "on the platform, another of the zipped files would be taken for the entry"
+        raise Refused(Problem(str(path), cause, "include fewer files, or pack a folder that holds only the entry"))
+    destination.write({path.name: data})
+    return Packed(entry.coverage, ids.size, opened.item_noun, entry.warnings, entry.receipt, tuple(sorted(names)))

@@ -1,0 +1,1 @@
+"""The teams' commands: flags in, tables out."""

@@ -1,0 +1,146 @@
+"""`wer` and `cer` of plain texts, with no challenge and no files."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from speechboard.core.metrics.cleaning import CLEANINGS, clean_each
+from speechboard.core.metrics.scripts import is_written_without_spaces
+from speechboard.core.metrics.wer import Tokens, edit_distances
+from speechboard.core.problems import Problem, Refused, SetupError, some
+
+GivenTexts = str | Iterable[str] | Mapping[str, str]
+
+_PAIRS_AT_ONCE = 100  # so that few lists of words are alive at a time
+
+
+def _paired_by_clip(references: Mapping[Any, Any], predictions: Mapping[Any, Any]) -> list[Any]:
+    if predictions.keys() <= references.keys():
+        return [predictions.get(name, "") for name in references]
+    from speechboard.core.files.names import KnownNames
+
+    known = KnownNames(map(str, references))
+    clips = {name: known.find(str(name)) for name in predictions}
+    if unknown := [str(name) for name, clip in clips.items() if clip is None]:
+        raise Refused(Problem("predictions", f"the references lack {some(unknown)}", "use the references' keys"))
+    by_clip = {clip: predictions[name] for name, clip in clips.items()}
+    if len(by_clip) < len(predictions):
+        raise Refused(Problem("predictions", "two of its keys name the same clip", "keep one"))
+    return [by_clip.get(str(name), "") for name in references]
+
+
+def _has_names(labels: Any) -> bool:
+    """Tell whether a pandas index names its rows, and doesn't just number them."""
+    if all(name is not None for name in labels.names):  # as after set_index("audio_id")
+        return True
+    levels = [labels.get_level_values(level) for level in range(labels.nlevels)]
+    return all(isinstance(label, str) for level in levels for label in level)
+
+
+def _pair_by_position_only(first: list[Any], second: list[Any]) -> bool:
+    """Tell whether two columns' row numbers offer no other pairing than their order does."""
+    if list(range(len(first))) in (first, second):  # a new column, beside one that was filtered or sampled
+        return set(first) != set(second)
+    shared = set(first) & set(second)
+    return all(one == other or not {one, other} & shared for one, other in zip(first, second, strict=True))
+
+
+def _by_label(references: Any, predictions: Any) -> tuple[Any, Any]:
+    """Pair two pandas columns by label if both name their rows. Refuse row numbers that contradict their order."""
+    if not (hasattr(references, "reindex") and hasattr(predictions, "reindex")):
+        return references, predictions
+    if references.index.equals(predictions.index):
+        return references, predictions
+    if _has_names(references.index) and _has_names(predictions.index):
+        if references.index.is_unique and predictions.index.is_unique:
+            return references.to_dict(), predictions.to_dict()
+        cause = "its labels repeat, and aren't in the references' order"
+        raise Refused(Problem("predictions", cause, "give each row its own label, or give two lists in one order"))
+    if len(references) == len(predictions) and not _pair_by_position_only([*references.index], [*predictions.index]):
+        cause = "it has the references' row numbers in another order, so rows could pair by position or by number"
+        fix = "give .tolist() of both to pair by position, or .to_dict() of both to pair by number"
+        raise Refused(Problem("predictions", cause, fix))
+    return references, predictions
+
+
+def _check_type(given: object, argument: str) -> None:
+    """A table would give its headings as the texts, and a set has no order."""
+    if not isinstance(given, Iterable) or isinstance(given, set | frozenset) or getattr(given, "ndim", 1) > 1:
+        fix = 'give a list of texts, a dict of them by clip, or one column such as table["sentence"]'
+        raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix))
+
+
+def _paired(references: GivenTexts, predictions: GivenTexts) -> tuple[list[str], list[str]]:
+    _check_type(references, "references")
+    _check_type(predictions, "predictions")
+    references, predictions = _by_label(references, predictions)
+    if isinstance(references, Mapping) != isinstance(predictions, Mapping):
+        raise SetupError(Problem("references", "only one side is a mapping", "give two lists, or two mappings"))
+    if isinstance(references, Mapping) and isinstance(predictions, Mapping):
+        said, heard = list(references.values()), _paired_by_clip(references, predictions)
+    else:
+        said = [references] if isinstance(references, str) else list(references)
+        heard = [predictions] if isinstance(predictions, str) else list(predictions)
+    if len(said) != len(heard):
+        cause = f"there are {len(heard):,}, for {len(said):,} references"
+        raise Refused(Problem("predictions", cause, 'give one for each reference, and "" for one that failed'))
+    if not all(issubclass(kind, str) for kind in set(map(type, said))):
+        raise SetupError(Problem("references", "not all of them are text", "give each as one string"))
+    if not all(issubclass(kind, str) for kind in set(map(type, heard))):
+        raise Refused(Problem("predictions", "not all of them are text", 'give each as one string, or "" if blank'))
+    return said, heard
+
+
+def _tokens(texts: list[str], normalise: str, joiner: str | None) -> Sequence[Tokens]:
+    if joiner is None:
+        return list(map(str.split, texts if normalise == "none" else clean_each(texts, normalise)))
+    return [text.replace(" ", joiner) for text in clean_each(texts, normalise)]
+
+
+def _error_rate(said: list[str], heard: list[str], normalise: str, joiner: str | None = None) -> float:
+    """Count words, or with a `joiner` the characters of the words that it joins."""
+    if normalise not in CLEANINGS:
+        fix = f"use one of {', '.join(CLEANINGS)}"
+        raise SetupError(Problem("normalise", f"there is no cleaning `{normalise}`", fix))
+    errors = units = 0
+    for start in range(0, len(said), _PAIRS_AT_ONCE):
+        references = _tokens(said[start : start + _PAIRS_AT_ONCE], normalise, joiner)
+        predictions = _tokens(heard[start : start + _PAIRS_AT_ONCE], normalise, joiner)
+        errors += sum(edit_distances(references, predictions))
+        units += sum(map(len, references))
+    if not units:
+        raise SetupError(Problem("references", "no word is left after cleaning", "give references with words"))
+    return errors / units
+
+
+def wer(
+    *, references: GivenTexts, predictions: GivenTexts, normalise: str = "default", spaces: bool | None = None
+) -> float:
+    """Return the word error rate: all errors over all reference words, after cleaning both sides.
+
+    Give two lists of equal length, or two mappings by clip, in which a missing prediction is blank.
+    Two pandas columns pair like mappings if both name their rows, and row numbers in two orders are refused.
+    `normalise` is "default" (the steps of the 2025 task), "lowercase", "unicode", or "none" for jiwer's numbers.
+    `spaces=False` counts characters without white space, for a language such as Thai.
+
+    >>> wer(references=["a b c d", "e"], predictions=["a b c d", "x"])
+    0.2
+    """
+    if spaces is not None and spaces is not True:
+        return cer(references=references, predictions=predictions, normalise=normalise, spaces=spaces)
+    said, heard = _paired(references, predictions)
+    if spaces is None and normalise != "none" and is_written_without_spaces(said):
+        cause = "they are written without spaces, so counting their words means nothing"
+        raise SetupError(Problem("references", cause, "give spaces=False, or spaces=True if they are split into words"))
+    return _error_rate(said, heard, normalise)
+
+
+def cer(*, references: GivenTexts, predictions: GivenTexts, normalise: str = "default", spaces: bool = True) -> float:
+    """Return the character error rate of the cleaned words joined by single spaces. The arguments are those of `wer`.
+
+    >>> cer(references="ab cd", predictions="ab, cx")
+    0.2
+    """
+    if not isinstance(spaces, bool):
+        raise SetupError(Problem("spaces", f"it is a {type(spaces).__name__}", "give True or False"))
+    said, heard = _paired(references, predictions)
+    return _error_rate(said, heard, normalise, joiner=" " if spaces else "")

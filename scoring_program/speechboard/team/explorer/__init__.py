@@ -1,0 +1,1 @@
+"""`explore`: every clip or note, and where the points go."""

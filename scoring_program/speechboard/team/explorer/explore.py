@@ -1,0 +1,76 @@
+"""`explore`: every clip or note of some systems, and where the points go."""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from speechboard.core.challenge import Challenge
+from speechboard.core.counts import Options
+from speechboard.core.files.archive import open_own
+from speechboard.core.files.output import Output
+from speechboard.core.paths import PathName, optional_path
+from speechboard.core.pipeline import open_evaluator
+from speechboard.core.problems import Problem, SetupError
+from speechboard.core.progress import Progress, silent
+from speechboard.core.tasks import Part
+from speechboard.core.texts import Submission
+from speechboard.kinds.registry import ChallengeName, challenge_path, open_challenge
+from speechboard.team.explorer.audio import find_recordings
+from speechboard.team.explorer.findings import PAGE, TABLE, Examiner, Exploration
+from speechboard.team.explorer.page import page_bytes
+from speechboard.team.explorer.views import open_explorer
+from speechboard.team.score import GivenTexts, reference_at_home
+from speechboard.team.systems import named_systems, read_systems
+
+
+def _submitted_parts(challenge: Challenge, submissions: Collection[Submission]) -> list[Part]:
+    parts = []
+    for part in challenge.parts:
+        if any(part.name in submission.parts for submission in submissions):
+            parts.append(part)
+    return parts
+
+
+def explore(
+    challenge: ChallengeName,
+    submissions: PathName | Sequence[GivenTexts] | Mapping[str, GivenTexts],
+    *,
+    reference: GivenTexts,
+    output: PathName,
+    force: bool = False,
+    audio: PathName | None = None,
+    languages: str | Iterable[str] | None = None,
+    normalise: str | None = None,
+    ner_model: PathName | None = None,
+    workers: int = 1,
+    progress: Progress = silent,
+) -> Exploration:
+    """Write explore.html and items.csv, with every clip or note of one or more submissions. Both quote the references.
+
+    `submissions` is a path, a list of anything that `Scorer.score` takes, or a dict of the same by the system's name.
+    `audio` is a folder with the recordings, which the page then plays. `force` replaces files in the way that
+    speechboard didn't write. The other options are those of `Scorer`.
+    """
+    given = named_systems(submissions)
+    if not given:
+        raise SetupError(Problem("submissions", "there are none", "give the path of at least one"))
+    sources = [Path(each) for each in given.values() if isinstance(each, str | os.PathLike)]
+    reference_path = None if isinstance(reference, Mapping) else Path(reference)
+    audio_folder = optional_path(audio)
+    results = Output(Path(output), [*sources, reference_path, audio_folder, challenge_path(challenge)], force)
+    results.check((PAGE, TABLE))
+
+    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    references = reference_at_home(opened, reference, languages)
+    recordings = find_recordings(audio_folder, references) if audio_folder else None
+    with results.cleared_if_refused((PAGE, TABLE)):
+        read = read_systems(opened, given, references)
+    parts = [part for part in _submitted_parts(opened, read.values()) if part.subset in references.subsets]
+    explorer = open_explorer(opened, references, open_own(reference_path) if reference_path else None)
+    evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
+    examiner = Examiner(opened, evaluator, explorer, parts)
+    systems = [examiner.examine(name, submission, progress) for name, submission in read.items()]
+
+    exploration = Exploration(systems, results.folder.resolve(), opened, references, explorer, parts, recordings)
+    results.write({PAGE: page_bytes(exploration), TABLE: exploration.table_bytes()})
+    return exploration

@@ -1,0 +1,92 @@
+"""What `explore` needs of a kind: for each item, its figures, its kinds of error, and how to set it beside its
+reference. A kind with no explorer of its own gets `Explorer` itself, which shows its metrics and both texts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from speechboard.core.challenge import Challenge
+from speechboard.core.counts import PartScore
+from speechboard.core.evaluator import Evaluation
+from speechboard.core.files.archive import Archive
+from speechboard.core.tasks import Metric
+from speechboard.core.texts import Reference
+
+
+class Mistake(NamedTuple):
+    """One error that may recur in other items, such as one word for another, or a missed concept."""
+
+    fault: str  # a key of `Explorer.faults`
+    reference: str
+    prediction: str
+
+
+class Piece(NamedTuple):
+    """A stretch of a text, and how it is marked."""
+
+    text: str
+    mark: str = ""  # "shared", "missed", "extra" or "unsupported"
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Two cleaned texts, and the steps that lead from the reference to the prediction."""
+
+    reference: str
+    prediction: str
+    steps: str  # a letter for each column: e(qual), s(ubstitute), d(elete) or i(nsert)
+    separator: str  # between tokens: a space, or nothing where each character is one
+
+
+@dataclass(frozen=True)
+class Marking:
+    """Two whole texts, with their concepts marked."""
+
+    reference: Sequence[Piece]
+    prediction: Sequence[Piece]
+
+
+@dataclass(frozen=True)
+class ItemView:
+    """One system's output for one item."""
+
+    figures: Sequence[float | None]  # one for each of `Explorer.measures`
+    faults: Sequence[str] = ()
+    mistakes: Sequence[Mistake] = ()
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the keys of `Explorer.lists`
+    alignment: Alignment | None = None
+    marking: Marking | None = None
+
+
+class Explorer:
+    """Describes a kind's scored items. It counts no error that the evaluation didn't."""
+
+    measures: Sequence[Metric]  # the page opens with the items that are worst by the first
+    faults: Mapping[str, str] = {}  # the title of each kind of error, by its key
+    lists: Mapping[str, str] = {}  # the title of each list of concepts, by its mark
+    remarks: Sequence[str] = ()  # on how to read the page
+    warnings: Sequence[str] = ()
+
+    def __init__(self, challenge: Challenge, reference: Reference, reference_files: Archive | None) -> None:
+        """`reference_files` is the reference as it was given, or None for texts in memory."""
+        self.measures = list(dict.fromkeys(task.metric for task in challenge.tasks))
+
+    def views(self, score: PartScore, evaluation: Evaluation) -> list[ItemView]:
+        """Describe each item of one part of a detailed evaluation, in the reference's order."""
+        columns = [score.counts.by_metric[metric.key] for metric in self.measures]
+        views = []
+        for index in range(score.items):
+            figures = [ratio(counts.values[index], counts.units[index]) for counts in columns]
+            views.append(ItemView(figures))
+        return views
+
+
+def ratio(value: float, units: float) -> float | None:
+    """Return one item's rate, or None if its reference has nothing to count."""
+    return float(value / units) if units else None
+
+
+def open_explorer(challenge: Challenge, reference: Reference, reference_files: Archive | None) -> Explorer:
+    """Return the explorer of a challenge's kind."""
+    return challenge.explorer(reference, reference_files) or Explorer(challenge, reference, reference_files)

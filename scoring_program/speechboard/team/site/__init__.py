@@ -1,0 +1,1 @@
+"""A client for Codabench, with what a team needs of it."""

@@ -1,1 +1,0 @@
-"""`unseal`: the final standings, on the hosted leaderboard."""

@@ -1,1 +1,0 @@
-"""Checking a winner: its model, and a rerun of its system."""

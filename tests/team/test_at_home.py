@@ -1,0 +1,65 @@
+"""What a team is told when it scores at home, and slips."""
+
+import pytest
+
+import speechboard
+from explore_case import OLD, REFERENCE, asr_files
+from speechboard.kinds.registry import built_in, open_challenge
+from speechboard.organiser.bundle.programs import kit_code, scoring_code
+from speechboard.team.cli import kit
+from support import GENERAL, SMALL, table, write
+
+
+def test_a_language_that_was_not_chosen_is_not_called_lacking(tmp_path):
+    submission = write(tmp_path / "sub", OLD | {f"{GENERAL}/bew.tsv": table("bew", ["ba"])})
+    result = speechboard.score("asr", submission, reference=write(tmp_path / "ref", REFERENCE), languages="sco")
+    lacking = [warning for warning in result.warnings if "lacks the language" in warning]
+    assert lacking == [f"Not scored, because this reference set lacks the language: {GENERAL}/bew.tsv."]
+
+
+def test_a_submission_without_the_chosen_language_is_told_so(tmp_path):
+    (_, only_aln), reference = asr_files(tmp_path)
+    with pytest.raises(speechboard.Refused, match="not among the chosen languages"):
+        speechboard.score("asr", only_aln, reference=reference, languages="sco")
+
+
+def test_one_table_is_told_the_flag_for_its_language(tmp_path):
+    (old, _), reference = asr_files(tmp_path)
+    assert "--language sco" in speechboard.score("asr", old / GENERAL / "sco.tsv", reference=reference).warnings[0]
+
+
+def test_a_warning_names_the_worst_language_first_and_its_unit():
+    reference = {"aln": {"1.mp3": "Ba"}, "sco": {"1.mp3": "We Gang"}}
+    result = speechboard.score("asr", {"aln": {"1.mp3": "ba"}, "sco": {"1.mp3": "we gang"}}, reference=reference)
+    assert result.warnings[0].endswith(f"2 words in {GENERAL}/sco, 1 word in {GENERAL}/aln.")
+
+
+def test_a_swapped_submission_and_reference_get_one_line(tmp_path, examples):
+    small = {f"{SMALL}/aln.tsv": table("aln", list("abcd")), f"{SMALL}/sco.tsv": table("sco", list("ab"))}
+    (submission, _), reference = asr_files(tmp_path, OLD | small)
+    with pytest.raises(speechboard.SetupError, match=r"1 problem.*\n.*swap the submission"):
+        speechboard.score("asr", reference, reference=submission)
+    with pytest.raises(speechboard.Refused, match=r"1 problem.*\n.*swap the submission"):
+        speechboard.score("asr", examples["asr"] / "dev/reference", reference=tmp_path / "new")
+
+
+@pytest.mark.parametrize("command", ["score", "explore", "compare", "check", "pack", "prepare", "submit"])
+@pytest.mark.parametrize("name", [*built_in(), "../challenge.yaml"])
+def test_a_kit_says_to_leave_the_challenge_out(command, name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="2"):
+        kit.main(tmp_path, [command, name, "--help"])
+    assert "leave this argument out" in capsys.readouterr().err
+
+
+def test_a_kit_takes_a_folder_or_an_output_that_is_named_like_a_challenge(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "asr").mkdir()
+    with pytest.raises(SystemExit, match="0"):
+        kit.main(tmp_path, ["score", "asr", "--output", "betrac-lightweight", "--help"])
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_the_flags_stay_with_the_organiser(name):
+    folder = open_challenge(name).folder
+    assert [path for path in kit_code(folder) | scoring_code(folder) if "suspect" in path] == []

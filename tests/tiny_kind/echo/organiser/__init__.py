@@ -1,0 +1,1 @@
+"""What only an organiser has of this kind."""
