@@ -135,15 +135,15 @@ def test_a_meaningless_setting_is_refused_until_the_language_states_the_key(tmp_
         ("[general], aggregate: mean", "[general, small], aggregate: mean", "tasks.overall.folders", "twice"),
         ("  fairness:", "  cer:", "tasks.cer", "`metric: cer`"),
         ("aggregate: worst", "aggregate: median", "tasks.fairness.aggregate", "pooled"),
-        ("aggregate: worst", "aggregate: ", "tasks.fairness.aggregate", "is blank"),
-        ("ranked: false", "ranked: false, gain: ", "tasks.fairness.gain", "is blank"),
-        ("ranked: false", "ranked: false, model_mb: ", "tasks.fairness.model_mb", "is blank"),
+        ("aggregate: worst", "aggregate: ", "tasks.fairness.aggregate", "[blank-value]"),
+        ("ranked: false", "ranked: false, gain: ", "tasks.fairness.gain", "[blank-value]"),
+        ("ranked: false", "ranked: false, model_mb: ", "tasks.fairness.model_mb", "[blank-value]"),
         ("ranked: false", "ranked: false, model_mb: 1,500", "tasks.fairness", "comma before `500`"),
         ("Hindi, group", "Hindi, baselines: {test: 0,741}, group", "languages.hi.baselines", "comma before `741`"),
-        ("Hindi, group", "Hindi, Standard, group", "languages.hi", "put quotes around"),
-        ("ranked: false", "ranked: false, prize: Tea", "tasks.fairness.prize", "not ranked"),
-        ("Hindi, group: surprise", "Hindi, group: other", "languages.hi.group", "no folder"),
-        ("2031-06-15, split: dev", "2031-06-15, split: test", "phases.after", "would publish"),
+        ("Hindi, group", "Hindi, Standard, group", "languages.hi", "[unquoted-comma]"),
+        ("ranked: false", "ranked: false, prize: Tea", "tasks.fairness.prize", "[unranked-task]"),
+        ("Hindi, group: surprise", "Hindi, group: other", "languages.hi.group", "[unused-language]"),
+        ("2031-06-15, split: dev", "2031-06-15, split: test", "phases.after", "[sealed-leak]"),
     ],
 )
 def test_a_mistake_is_reported_by_key_and_line(tmp_path, old, new, key, words):
@@ -181,7 +181,7 @@ def test_two_size_limits_on_different_folders(tmp_path, reference):
     assert score({"small-model": 99, "surprise": 999}).scores == pytest.approx(expected)
     assert score({"small": 100, "surprise": 999}).scores == pytest.approx(expected | {"tiny": -1})
     assert score({"small": 99, "surprise": 1000}).scores == pytest.approx(expected | {"surprise": 1})
-    score(500).refused("one size can't stand for")
+    score(500).refused("[ambiguous-model-size]")
 
 
 def test_an_unranked_task_can_not_overwrite_a_column_of_the_standings(tmp_path, reference):
@@ -191,7 +191,7 @@ def test_an_unranked_task_can_not_overwrite_a_column_of_the_standings(tmp_path, 
     assert record.pop("fairness") == pytest.approx(data.expected_scores("test")["fairness"])
     for column in record:
         challenge = edition_file(tmp_path / column, ("  fairness:", f"  {column}:"))
-        cli("demo", challenge).fails(2, f"`tasks.{column}`", "belongs to the standings")
+        cli("demo", challenge).fails(2, f"`tasks.{column}`", "[column-clash]")
 
 
 def test_the_flag_outranks_a_languages_own_cleaning(tmp_path):

@@ -55,14 +55,14 @@ def test_an_input_or_a_folder_is_never_touched(tmp_path):
     for name, source in [("a.zip", tmp_path / "a.zip"), ("upload", tmp_path), ("mine", tmp_path)]:
         output = Output(tmp_path, [source], force=True)
         output.clear([name])
-        with pytest.raises(SetupError, match="belongs to the input"):
+        with pytest.raises(SetupError, match=r"\[overwrites-input\]"):
             output.write({name: b"2"})
-        with pytest.raises(SetupError, match="belongs to the input"):
+        with pytest.raises(SetupError, match=r"\[overwrites-input\]"):
             output.update(name, lambda path: b"2")
     for name in ("folder", "mine/x"):
         with pytest.raises(SetupError, match="of this name is needed"):
             Output(tmp_path, [], force=True).write({name: b"2"})
-    with pytest.raises(SetupError, match="belongs to the input"):
+    with pytest.raises(SetupError, match=r"\[overwrites-input\]"):
         zip_output(tmp_path / "a.zip", [tmp_path / "a.zip"], force=True)
     assert contents(tmp_path) == before
 

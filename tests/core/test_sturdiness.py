@@ -62,8 +62,8 @@ def test_input_past_a_limit_is_refused_within_500_mb(tmp_path, cause):
 @pytest.mark.parametrize(
     ("notes", "cause"),
     [
-        ({"0": "a " * 60_000}, "words and signs, and the limit"),
-        ({"0": "(" * 20_000}, "signs in a row"),
+        ({"0": "a " * 60_000}, "[text-too-long]"),
+        ({"0": "(" * 20_000}, "[run-too-long]"),
         ({str(n): f"{n} " * 45_000 for n in range(50)}, "together"),
     ],
 )
@@ -87,7 +87,7 @@ def test_a_full_disk_changes_nothing(scoring, tmp_path):
     cli("explore", *scoring("dev")[1:]).ok()
     before = files_in(tmp_path)
     command = ("-B", "-m", "speechboard", "explore", *scoring()[1:])
-    python(*command, preexec_fn=capped(FSIZE=2_000)).fails(2, "free space")
+    python(*command, preexec_fn=capped(FSIZE=2_000)).fails(2, "[system-error]")
     assert files_in(tmp_path) == before
 
 

@@ -72,13 +72,13 @@ def test_wer(references, predictions, options, rate):
         (["a", "b"], ["a"], speechboard.Refused, "1, for 2 references"),
         (["a"], [["a"]], speechboard.Refused, "not all of them are text"),
         ({"x": "a"}, {"y": "a"}, speechboard.Refused, "lack y"),
-        ({"x.mp3": "a"}, {"x.mp3": "a", "x.wav": "b"}, speechboard.Refused, "same clip"),
+        ({"x.mp3": "a"}, {"x.mp3": "a", "x.wav": "b"}, speechboard.Refused, r"\[duplicate-id\]"),
         ({"x": "a"}, ["a"], speechboard.SetupError, "one side"),
         (pd.DataFrame({"text": ["a"]}), pd.DataFrame({"text": ["b"]}), speechboard.SetupError, "a DataFrame"),
         (["a", "b"], {"a", "b"}, speechboard.SetupError, "predictions: it is a set"),
         (None, None, speechboard.SetupError, "references: it is a NoneType"),
         (pd.Series([*"abc"], index=[*"xyx"]), pd.Series([*"bac"], index=[*"yxx"]), speechboard.Refused, "repeat"),
-        (["[noise]"], ["a"], speechboard.SetupError, "no word"),
+        (["[noise]"], ["a"], speechboard.SetupError, r"\[empty-reference\]"),
         (["สวัสดีครับ"], ["สวัสดี ครับ"], speechboard.SetupError, "spaces=False"),
     ],
 )
@@ -95,7 +95,7 @@ def test_wer_refuses_what_would_give_a_wrong_number(references, predictions, err
 def test_row_numbers_in_two_orders_are_refused(rate, first, second):
     columns = pd.Series([*"abc"], index=first), pd.Series([*"abc"], index=second)
     for references, predictions in (columns, columns[::-1]):
-        with pytest.raises(speechboard.Refused, match="row numbers in another order"):
+        with pytest.raises(speechboard.Refused, match=r"\[ambiguous-pairing\]"):
             rate(references=references, predictions=predictions)
         assert rate(references=references.tolist(), predictions=predictions.tolist()) == 0
 

@@ -93,7 +93,7 @@ def test_three_systems_of_notes(tmp_path):
 
 
 def test_one_system_and_a_refused_one_are_named():
-    with pytest.raises(speechboard.SetupError, match="two or more"):
+    with pytest.raises(speechboard.SetupError, match=r"\[too-few-systems\]"):
         compared([system(aln=["a"])], aln=["a"])
     with pytest.raises(speechboard.Refused, match="system bad"):
         compared({"good": system(aln=["a"]), "bad": {GENERAL: {"aln": {"other.mp3": "a"}}}}, aln=["a"])

@@ -129,7 +129,7 @@ def test_a_clip_never_plays_the_audio_of_another_language(tmp_path):
 
 def test_a_missing_audio_folder_is_named(tmp_path):
     systems, reference = asr_files(tmp_path)
-    with pytest.raises(speechboard.SetupError, match="no such folder"):
+    with pytest.raises(speechboard.SetupError, match=r"\[not-found\]"):
         speechboard.explore("asr", systems, reference=reference, output=tmp_path / "out", audio=tmp_path / "gone")
 
 

@@ -74,7 +74,7 @@ def test_baseline_predictions_replace_an_earlier_runs_figures(tmp_path):
 def test_prepare_names_the_splits_and_spares_other_files(tmp_path):
     source = corpus(tmp_path / "c")
     cli("prepare", "asr", source, "--split", "valid", "--output", tmp_path / "ref").fails(2, "dev, none, test")
-    cli("prepare", "asr", source, "--split", "dev", "--output", source).fails(2, "other files")
+    cli("prepare", "asr", source, "--split", "dev", "--output", source).fails(2, "[folder-not-empty]")
 
 
 def test_published_baselines_need_the_cleaning_that_they_were_measured_with(tmp_path):
@@ -182,13 +182,13 @@ def test_a_new_edition_needs_no_code(tmp_path):
     ("old", "new", "words"),
     [
         ("title:", "titel:", ["line 3", "did you mean `title`"]),
-        ("2030-01-31", "01/02/2030", ["phases.dev.end", "year first"]),
+        ("2030-01-31", "01/02/2030", ["phases.dev.end", "[invalid-date]"]),
         ("2030-01-31", "2030-02-05", ["phases.dev.end", "before"]),
         ("group: unseen", "group: new", ["languages.ush.group", "seen, unseen"]),
         ("bew:", "aln:", ["languages.aln", "twice"]),
         ("A small edition", "A: small: edition", ["line 3", "quotes"]),
         ("kind: asr", "kind: asr\nlogo: challenge.yaml", ["logo", "PNG"]),
-        ("kind: asr", "kind: asr\nterms: gone.md", ["terms", "not there"]),
+        ("kind: asr", "kind: asr\nterms: gone.md", ["terms", "[not-found]"]),
         ("kind: asr", "kind: asr\nterms: typo.md", ["typo.md, line 1", "did you mean title"]),
         ("format: 2", "format: 3", ["upgrade"]),
     ],

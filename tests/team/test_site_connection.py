@@ -174,7 +174,7 @@ def test_an_address_as_people_paste_it(pasted):
         ("https://bench.example:port/competitions/123/", "not an http"),
         ("https://bench.example/", "names no competition"),
         ("http://bench.example/competitions/123/", "unencrypted"),
-        ("https://me:hunter2@bench.example/competitions/123/", "holds a sign-in"),
+        ("https://me:hunter2@bench.example/competitions/123/", r"\[credentials-in-address\]"),
     ],
 )
 def test_no_server_is_guessed_from_an_unclear_address(typed, words):
@@ -188,7 +188,7 @@ def test_no_server_is_guessed_from_an_unclear_address(typed, words):
     [
         ({"CODABENCH_TOKEN": "abc123"}, "the token in CODABENCH_TOKEN is wrong"),
         ({"CODABENCH_USERNAME": "alpha", "CODABENCH_PASSWORD": "abc123"}, "password in CODABENCH_PASSWORD is wrong"),
-        ({}, "the password that you entered is wrong"),
+        ({}, r"\[wrong-credentials\]"),
     ],
 )
 def test_a_wrong_sign_in_is_named_with_its_source(site, monkeypatch, variables, words):

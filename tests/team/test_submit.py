@@ -96,7 +96,7 @@ def test_registering_needs_consent_and_then_approval(site, start, dev):
     address = f"{start(status=None, published=False)}?secret_key={site.competitions[1].secret_key}"
     cli("submit", dev, address).refused("has not registered")
     assert site.writes() == []
-    cli("submit", dev, address, "--yes").refused("waits for the organisers' approval")
+    cli("submit", dev, address, "--yes").refused("[registration-pending]")
     assert site.competitions[1].status_of("alpha") == "pending" and not site.uploads
 
 
@@ -150,7 +150,7 @@ def test_a_lost_request_is_not_taken_for_an_earlier_upload(site, start, dev, fre
     cli("submit", dev, address).ok()
     cli("submit", without(SMALL, dev, fresh()), address, "--yes").ok()
     site.fault("POST", "/submissions/$", DROP)
-    cli("submit", dev, address).fails(2, "run the same command again")
+    cli("submit", dev, address).fails(2, "[upload-unconfirmed]")
     assert len(site.uploads) == 2
     cli("submit", dev, address).ok()
     assert len(site.uploads) == 3
@@ -210,7 +210,7 @@ def test_a_password_gets_the_kit_where_downloads_need_a_cookie(site, start, dev)
     address = start(status=None)
     site.use_newer_ways()
     site.sign_in("alpha", by_password=True)
-    cli("submit", dev, address, "--yes").refused("waits for the organisers' approval")
+    cli("submit", dev, address, "--yes").refused("[registration-pending]")
     site.register(site.competitions[1], "alpha")["status"] = "approved"
     assert "is scored" in cli("submit", dev, address).ok().out
     assert not any("cookie" in request.headers for request in site.requests if request.at_storage)

@@ -75,7 +75,11 @@ class Challenge(ABC):
 
     def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
         """Write predictions that were given to the Python API as the files of a submission."""
-        raise SetupError(Problem("The submission", "this kind of challenge reads only files", "give a path"))
+        raise SetupError(
+            Problem(
+                "The submission", "this kind of challenge reads only files", "give a path", code="not-for-this-kind"
+            )
+        )
 
     def final_gaps(self, reference: Reference) -> list[Problem]:
         """Return what the reference lacks to serve a final phase."""
@@ -89,7 +93,14 @@ class Challenge(ABC):
 
     def prepare(self, source: str, split: str, baseline: Path | None) -> "Prepared":
         """Make one split's reference folder from a corpus download."""
-        raise SetupError(Problem(self.folder.name, "this kind reads no corpus", "write its reference folder by hand"))
+        raise SetupError(
+            Problem(
+                self.folder.name,
+                "this kind reads no corpus",
+                "write its reference folder by hand",
+                code="not-for-this-kind",
+            )
+        )
 
     def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
         """Repair one text once for each cause of lost points that it shows."""
@@ -101,7 +112,11 @@ class Challenge(ABC):
 
     def bundler(self) -> "Bundler[Any]":
         """Return what writes the kind's share of a bundle, and its examples."""
-        raise SetupError(Problem(self.folder.name, "this kind can't be bundled", "give it a `bundler` method"))
+        raise SetupError(
+            Problem(
+                self.folder.name, "this kind can't be bundled", "give it a `bundler` method", code="not-for-this-kind"
+            )
+        )
 
     def inspector(self, reference: Reference) -> "Inspector | None":
         """Return what looks for signs that an entry was gamed, if the kind knows any."""

@@ -76,7 +76,7 @@ def _moment(document: Document, key: str, edge: str, default_time: time) -> date
         return _parse_moment(document.value["phases"][key][edge], default_time)
     except (ValueError, OverflowError):
         cause = "is not a day of the calendar, written in a way that has one meaning"
-        raise Refused(document.problem(("phases", key, edge), cause, _DATE_FIX)) from None
+        raise Refused(document.problem(("phases", key, edge), cause, _DATE_FIX, code="invalid-date")) from None
 
 
 def _phase(document: Document, key: str) -> Phase:
@@ -84,7 +84,11 @@ def _phase(document: Document, key: str) -> Phase:
     start = _moment(document, key, "start", time.min)
     end = _moment(document, key, "end", time(23, 59, 59)) if "end" in values else None
     if end and end <= start:
-        raise Refused(document.problem(("phases", key, "end"), "is not after the start", "correct one of them"))
+        raise Refused(
+            document.problem(
+                ("phases", key, "end"), "is not after the start", "correct one of them", code="phase-order"
+            )
+        )
     max_submissions = values.get("max_submissions", _SUBMISSIONS)
     return Phase(
         key=key,
@@ -103,16 +107,24 @@ def _check_together(document: Document, phases: list[Phase], findings: Findings)
         if not earlier.end or earlier.end >= later.start:
             cause = f"must come before `phases.{later.key}.start`"
             fix = "list the phases in order, and end each a second before the next at least"
-            findings.add(document.problem(("phases", earlier.key, "end"), cause, fix))
+            findings.add(document.problem(("phases", earlier.key, "end"), cause, fix, code="phase-order"))
     sealed_splits = {phase.split: phase.key for phase in phases if phase.sealed}
     names: dict[str, str] = {}
     for phase in phases:
         if not phase.sealed and phase.split in sealed_splits:
             cause = f"is live, and would publish the split of the sealed phase `{sealed_splits[phase.split]}`"
-            findings.add(document.problem(("phases", phase.key), cause, "give it another `split`, or seal it"))
+            findings.add(
+                document.problem(
+                    ("phases", phase.key), cause, "give it another `split`, or seal it", code="sealed-leak"
+                )
+            )
         other = names.setdefault(phase.name.casefold(), phase.key)
         if other != phase.key:
-            findings.add(document.problem(("phases", phase.key, "name"), f"is that of `{other}` too", "change one"))
+            findings.add(
+                document.problem(
+                    ("phases", phase.key, "name"), f"is that of `{other}` too", "change one", code="duplicate-name"
+                )
+            )
 
 
 def read_phases(document: Document) -> dict[str, Phase]:
@@ -180,7 +192,7 @@ class Settings:
         if len(keys) > 1:
             cause = f"has several sealed phases ({some(keys)}), and the file doesn't say which gives the prizes"
             fix = "add a line `deciding_phase:` with that phase's key"
-            raise SetupError(self.document.problem(("phases",), cause, fix))
+            raise SetupError(self.document.problem(("phases",), cause, fix, code="ambiguous-prize-phase"))
 
     def phase(self, name: str) -> Phase:
         """Return the phase that a user means by its key or its name."""
@@ -190,7 +202,11 @@ class Settings:
         for phase in self.phases.values():
             if name.casefold() == phase.name.casefold():
                 return phase
-        raise SetupError(Problem(self.document.file, f"it has no phase {name}", f"use one of {some(self.phases)}"))
+        raise SetupError(
+            Problem(
+                self.document.file, f"it has no phase {name}", f"use one of {some(self.phases)}", code="unknown-phase"
+            )
+        )
 
 
 def read_settings(document: Document, folder: Path, written_format: int) -> Settings:
@@ -200,7 +216,11 @@ def read_settings(document: Document, folder: Path, written_format: int) -> Sett
     seconds = limits.pop("seconds")
     phases = read_phases(document)
     if "deciding_phase" in values and values["deciding_phase"] not in phases:
-        raise Refused(document.problem(("deciding_phase",), "is not the key of a phase", f"use one of {some(phases)}"))
+        raise Refused(
+            document.problem(
+                ("deciding_phase",), "is not the key of a phase", f"use one of {some(phases)}", code="unknown-phase"
+            )
+        )
     return Settings(
         document=document,
         written_format=written_format,

@@ -125,7 +125,11 @@ class Evaluator:
         subsets = {part.subset for part in task.parts} & self.reference.subsets.keys()
         if perfect := sorted(subset for subset in subsets if not baselines[subset].value):
             cause = f"the baseline makes no error in {some(perfect)}, so the task `{task.key}` would divide by zero"
-            raise SetupError(Problem(self.reference.name, cause, "correct the baseline, or use `gain: absolute`"))
+            raise SetupError(
+                Problem(
+                    self.reference.name, cause, "correct the baseline, or use `gain: absolute`", code="perfect-baseline"
+                )
+            )
 
     @cached_property
     def scored_tasks(self) -> list[Task]:

@@ -62,7 +62,7 @@ def read_manifest(archive: Archive) -> Manifest:
     manifests = [_parse(member) for member in members]
     if any(manifest != manifests[0] for manifest in manifests):
         cause = f"it holds several reference sets ({some(member.name for member in members)})"
-        raise Refused(Problem(archive.name, cause, "give the folder of one split"))
+        raise Refused(Problem(archive.name, cause, "give the folder of one split", code="several-references"))
     return manifests[0] if manifests else Manifest()
 
 

@@ -52,6 +52,8 @@ def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], w
     try:
         yield from pool.map(_do_work, items)
     except BrokenExecutor:
-        raise SetupError(Problem("A worker process", "it was killed", "free some memory")) from None
+        raise SetupError(
+            Problem("A worker process", "it was killed", "free some memory", code="process-killed")
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)

@@ -29,7 +29,11 @@ def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
     lost = [name for name in reference.manifest.files if not archive.named(Path(name).name.casefold())]
     if lost:
         fix = "run `speechboard prepare` again, or delete reference.json if you removed them on purpose"
-        raise SetupError(Problem(archive.name, f"files that it was made with are gone: {some(lost)}", fix))
+        raise SetupError(
+            Problem(
+                archive.name, f"files that it was made with are gone: {some(lost)}", fix, code="incomplete-reference"
+            )
+        )
     return reference
 
 
@@ -91,7 +95,7 @@ def open_evaluator(challenge: Challenge, reference: Reference, options: Options)
     """Get ready to score any number of submissions against a reference."""
     if not reference.has_text:
         fix = "give a reference with its texts; ids alone are enough only for `check`"
-        raise SetupError(Problem(reference.name, "the reference holds ids and no text", fix))
+        raise SetupError(Problem(reference.name, "the reference holds ids and no text", fix, code="ids-only"))
     return Evaluator(challenge.tasks, challenge.parts, challenge.counter(reference, options), options)
 
 

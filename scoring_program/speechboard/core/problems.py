@@ -43,12 +43,13 @@ def nearest(name: str, choices: Iterable[str], cutoff: float = 0.0) -> str | Non
 
 @dataclass(frozen=True)
 class Problem:
-    """One fault: where it is, its cause, and how to fix it."""
+    """One fault: where it is, its cause, and how to fix it. The code names its kind, whatever the wording."""
 
     file: str
     cause: str
     fix: str
     line: int | None = None
+    code: str = field(kw_only=True)
 
     def __str__(self) -> str:
         place = shorten(self.file, 200) + (f", line {self.line}" if self.line else "")
@@ -66,16 +67,17 @@ class Failure(Exception):
         self.problems = problems[:SHOWN_PROBLEMS]
         self.total = total or len(problems)
 
-    def lines(self) -> list[str]:
+    def lines(self, *, with_codes: bool = False) -> list[str]:
         """Return a line for each problem that is shown, and one that counts the rest."""
         hidden = self.total - len(self.problems)
-        lines = [str(problem) for problem in self.problems]
+        lines = [f"{problem} [{problem.code}]" if with_codes else str(problem) for problem in self.problems]
         if hidden:
             lines.append(f"… and {hidden:,} more.")
         return lines
 
     def __str__(self) -> str:
-        return "\n  ".join([f"{self.headline} ({counted(self.total, 'problem')}):", *self.lines()])
+        heading = f"{self.headline} ({counted(self.total, 'problem')}):"
+        return "\n  ".join([heading, *self.lines(with_codes=True)])
 
 
 class Refused(Failure):

@@ -106,7 +106,7 @@ def _task_parts(document: Document, key: str, parts: Sequence[Part]) -> tuple[Pa
         if folder not in known:
             guess = nearest(folder, known, cutoff=0.6)
             fix = f"did you mean `{guess}`?" if guess else f"use one of {some(known)}"
-            raise Refused(document.problem(path, f"names the unknown folder `{folder}`", fix))
+            raise Refused(document.problem(path, f"names the unknown folder `{folder}`", fix, code="unknown-folder"))
     return tuple(part for part in parts if part.folder in values["folders"])
 
 
@@ -142,21 +142,33 @@ def _check(document: Document, task: Task, metrics: Sequence[Metric]) -> None:
     if any(metric.key == task.column.key and metric != task.metric for metric in metrics):
         cause = f"would put {task.metric.title} in a column named `{task.column.key}`"
         fix = f"give it `metric: {task.column.key}`, or another `column`"
-        raise Refused(document.problem(("tasks", task.key), cause, fix))
+        raise Refused(document.problem(("tasks", task.key), cause, fix, code="column-clash"))
     subsets = [part.subset for part in task.parts]
     repeated = sorted({subset for subset in subsets if subsets.count(subset) > 1})
     if repeated and task.aggregate is not Aggregate.BEST:
         cause = f"share {some(repeated)}, which `aggregate: {task.aggregate}` would count twice"
-        raise Refused(document.problem(("tasks", task.key, "folders"), cause, "keep one folder, or use `best`"))
+        raise Refused(
+            document.problem(
+                ("tasks", task.key, "folders"), cause, "keep one folder, or use `best`", code="counted-twice"
+            )
+        )
     if len(task.column.key) > _LONGEST_KEY:
         cause = f"is longer than the {_LONGEST_KEY} characters that the platform takes for a column"
-        raise Refused(document.problem(("tasks", task.key), cause, "shorten it, or give a `column`"))
+        raise Refused(
+            document.problem(("tasks", task.key), cause, "shorten it, or give a `column`", code="name-too-long")
+        )
     if not task.ranked and task.column.key in _STANDINGS_COLUMNS:
         cause = f"has the column `{task.column.key}`, which belongs to the standings"
-        raise Refused(document.problem(("tasks", task.key), cause, "give it a `column` of its own"))
+        raise Refused(
+            document.problem(("tasks", task.key), cause, "give it a `column` of its own", code="column-clash")
+        )
     if task.prize and not task.ranked:
         cause = "can't be won, because the task is not ranked"
-        raise Refused(document.problem(("tasks", task.key, "prize"), cause, "remove the prize, or rank the task"))
+        raise Refused(
+            document.problem(
+                ("tasks", task.key, "prize"), cause, "remove the prize, or rank the task", code="unranked-task"
+            )
+        )
 
 
 def read_tasks(document: Document, metrics: Sequence[Metric], parts: Sequence[Part]) -> tuple[Task, ...]:
@@ -170,13 +182,21 @@ def read_tasks(document: Document, metrics: Sequence[Metric], parts: Sequence[Pa
             _check(document, task, metrics)
             if task.column.key in owners:
                 cause = f"has the column `{task.column.key}`, which belongs to {owners[task.column.key]}"
-                raise Refused(document.problem(("tasks", key), cause, "give it a `column` of its own"))
+                raise Refused(
+                    document.problem(("tasks", key), cause, "give it a `column` of its own", code="column-clash")
+                )
             if twin := next((other for other in tasks if other.column.title == task.column.title), None):
-                raise Refused(document.problem(("tasks", key, "title"), f"is that of `{twin.key}` too", "change one"))
+                raise Refused(
+                    document.problem(
+                        ("tasks", key, "title"), f"is that of `{twin.key}` too", "change one", code="duplicate-name"
+                    )
+                )
             owners[task.column.key] = f"the task `{key}`"
             tasks.append(task)
     findings.refuse_if_any()
     if not tasks[0].ranked:
         cause = "is false for the first task, by which the leaderboard is sorted"
-        raise Refused(document.problem(("tasks", tasks[0].key, "ranked"), cause, "list a ranked task first"))
+        raise Refused(
+            document.problem(("tasks", tasks[0].key, "ranked"), cause, "list a ranked task first", code="unranked-task")
+        )
     return tuple(tasks)

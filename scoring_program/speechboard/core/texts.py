@@ -117,11 +117,13 @@ def given_texts(texts: object, place: str) -> dict[str, str]:
     """Check texts by id that came through the Python API. `None` is a blank text."""
     if not isinstance(texts, Mapping):
         fix = "give a dict of texts by id; from a pandas table, dict(zip(table[ids], table[texts]))"
-        raise Refused(Problem(place, f"it is a {type(texts).__name__}", fix))
+        raise Refused(Problem(place, f"it is a {type(texts).__name__}", fix, code="wrong-type"))
     checked = {}
     for name, text in texts.items():
         if not isinstance(text, str | None):
             cause = f"the text of {shorten(str(name))} is a {type(text).__name__}"
-            raise Refused(Problem(place, cause, "give each text as one string, or None for one that failed"))
+            raise Refused(
+                Problem(place, cause, "give each text as one string, or None for one that failed", code="wrong-type")
+            )
         checked[str(name)] = without_surrogates(text or "")
     return checked

@@ -44,7 +44,9 @@ def wrapper_depth(members: Iterable[Member]) -> int:
 
 
 def _refuse_link(name: str) -> bytes:
-    raise Refused(Problem(name, "it is a symbolic link, and links are not followed", "send the file itself"))
+    raise Refused(
+        Problem(name, "it is a symbolic link, and links are not followed", "send the file itself", code="symbolic-link")
+    )
 
 
 def visible_files(archive: Archive) -> list[Member]:
@@ -114,7 +116,14 @@ def find_declaration(
         return None
     first, *others = nearest_files.values()
     if any(other.size != first.size or other.read().split() != first.read().split() for other in others):
-        findings.add(Problem(some(nearest_files), "these declarations differ", "leave all but one out of the upload"))
+        findings.add(
+            Problem(
+                some(nearest_files),
+                "these declarations differ",
+                "leave all but one out of the upload",
+                code="declarations-differ",
+            )
+        )
     return first
 
 
@@ -162,7 +171,7 @@ def read_declaration(member: Member | None, schema: Schema, limits: Limits, find
         text = member.text(replace(limits, file_mb=1))
         if text.count(",") > _MOST_VALUES:
             cause = f"it holds more than {_MOST_VALUES:,} values"
-            raise Refused(Problem(member.name, cause, "keep only the keys of the example"))
+            raise Refused(Problem(member.name, cause, "keep only the keys of the example", code="too-many-values"))
         values = parse_json(text, member.name, {})
     except Refused as refusal:
         findings.warn(f"Nothing is declared. {refusal.problems[0]}")

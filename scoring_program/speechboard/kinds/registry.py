@@ -56,7 +56,7 @@ def _existing_path(name: PathName) -> Path:
         known = sorted(built_in())
         guess = nearest(os.fspath(name), known, cutoff=0.6)
         fix = f"did you mean {guess}?" if guess else f"give {', '.join(known)} or the path of a challenge file"
-        raise Refused(Problem(os.fspath(name), "there is no such challenge", fix))
+        raise Refused(Problem(os.fspath(name), "there is no such challenge", fix, code="unknown-challenge"))
     return path
 
 
@@ -65,7 +65,11 @@ def _kind(top_level: Mapping[str, yaml.Node], file: str) -> type[Challenge]:
     name = str(node.value).strip().casefold() if node else ""
     if name not in KINDS:
         fix = f"give `kind:` one of {', '.join(KINDS)}; `speechboard init` writes a whole file"
-        raise Refused(Problem(file, "`kind` is missing or unknown", fix, node.start_mark.line + 1 if node else 1))
+        raise Refused(
+            Problem(
+                file, "`kind` is missing or unknown", fix, node.start_mark.line + 1 if node else 1, code="unknown-kind"
+            )
+        )
     return KINDS[name]()
 
 
@@ -82,7 +86,14 @@ def _with_overrides(document: Document, schema: Schema, overrides: Mapping[str, 
         if value is None:
             continue
         if key not in schema["properties"]:
-            raise Refused(Problem(flag, f"a challenge of the kind {values['kind']} has no such setting", "drop it"))
+            raise Refused(
+                Problem(
+                    flag,
+                    f"a challenge of the kind {values['kind']} has no such setting",
+                    "drop it",
+                    code="not-for-this-kind",
+                )
+            )
         refuse_all(Checker({"properties": schema["properties"]}).problems({key: value}, flag))
         values[key] = value
         if "languages" in values:  # a flag also outranks a language's own setting
@@ -105,7 +116,7 @@ def _read(path: Path, overrides: Mapping[str, str | None]) -> Challenge:
     document = checked_yaml(node, str(path), schema)
     if not format1:  # a default in place of a forgotten value could change the winner
         fix = "fill it in, or remove the key to get its default"
-        refuse_all([document.problem(key, "is blank", fix) for key in document.blank_choices])
+        refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])
     values = format1.upgrade(document.value) if format1 else document.value
     document = replace(document, value=values | {"format": FORMAT, "kind": kind.folder.name})
     settings = read_settings(_with_overrides(document, schema, overrides), path.parent, 1 if format1 else FORMAT)

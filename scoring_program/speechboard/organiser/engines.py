@@ -141,7 +141,9 @@ def offline_prefix() -> Sequence[str]:
 def check_engine_name(name: str) -> None:
     """Raise `SetupError` unless there is an engine of this name."""
     if name not in ("docker", "podman", "local"):
-        raise SetupError(Problem("engine", f"there is none called {name}", "use docker, podman or local"))
+        raise SetupError(
+            Problem("engine", f"there is none called {name}", "use docker, podman or local", code="unknown-engine")
+        )
 
 
 def bare_python() -> Sequence[str]:
@@ -177,7 +179,9 @@ class ContainerEngine:
 
     def __init__(self, program: str, image: str) -> None:
         if not shutil.which(program):
-            raise SetupError(Problem(program, "it is not installed", "install it, or use --engine local"))
+            raise SetupError(
+                Problem(program, "it is not installed", "install it, or use --engine local", code="not-installed")
+            )
         self._program, self._image = program, image
         self.description = f"{program}, image {image}, without network"
         # Like the worker's pull, this is outside the time limit.
@@ -189,7 +193,7 @@ class ContainerEngine:
     def _failure(self, log: Log) -> SetupError:
         cause = f"it can't run the image {self._image} ({shorten(' '.join(log.stderr.split()), 300)})"
         fix = "start the engine, build the image if it is your own (`make image`), or use --engine local"
-        return SetupError(Problem(self._program, cause, fix))
+        return SetupError(Problem(self._program, cause, fix, code="container-failed"))
 
     def run(self, command: Sequence[str], mounts: Mounts, seconds: int) -> Log:
         """Run a command in a new container, which is removed afterwards."""

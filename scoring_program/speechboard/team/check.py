@@ -78,7 +78,9 @@ def _included(given: Path, submission: GivenTexts) -> list[Member]:
     home = next((path for path in given_paths(submission) if path.is_dir()), None)
     path = home / given if home and not given.exists() else given
     if not path.exists():
-        raise SetupError(Problem(str(given), "there is no such file or folder", "check the path of --include"))
+        raise SetupError(
+            Problem(str(given), "there is no such file or folder", "check the path of --include", code="not-found")
+        )
     place = Path(path.resolve().name)
     if home and path.absolute().is_relative_to(home.absolute()) and ".." not in path.parts:
         place = path.absolute().relative_to(home.absolute())
@@ -132,6 +134,13 @@ def pack(
     upload = open_uploaded_file(Member((path.name,), len(data), lambda: data), opened.settings.limits)
     if load_entry(opened, upload, ids, phase).parts != entry.parts:
         cause = "on the platform, another of the zipped files would be taken for the entry"
-        raise Refused(Problem(str(path), cause, "include fewer files, or pack a folder that holds only the entry"))
+        raise Refused(
+            Problem(
+                str(path),
+                cause,
+                "include fewer files, or pack a folder that holds only the entry",
+                code="ambiguous-entry",
+            )
+        )
     destination.write({path.name: data})
     return Packed(entry.coverage, ids.size, opened.item_noun, entry.warnings, entry.receipt, tuple(sorted(names)))

@@ -372,7 +372,9 @@ def compare(
     """
     systems = named_systems(submissions)
     if len(systems) < 2:
-        raise SetupError(Problem("submissions", "a comparison needs two or more", "add one, or use `score`"))
+        raise SetupError(
+            Problem("submissions", "a comparison needs two or more", "add one, or use `score`", code="too-few-systems")
+        )
     inputs = [Path(given) for given in (reference, *systems.values()) if isinstance(given, str | os.PathLike)]
     results = None if output is None else Output(Path(output), [*inputs, challenge_path(challenge)], force)
     if results:

@@ -21,10 +21,14 @@ def _paired_by_clip(references: Mapping[Any, Any], predictions: Mapping[Any, Any
     known = KnownNames(map(str, references))
     clips = {name: known.find(str(name)) for name in predictions}
     if unknown := [str(name) for name, clip in clips.items() if clip is None]:
-        raise Refused(Problem("predictions", f"the references lack {some(unknown)}", "use the references' keys"))
+        raise Refused(
+            Problem(
+                "predictions", f"the references lack {some(unknown)}", "use the references' keys", code="unknown-id"
+            )
+        )
     by_clip = {clip: predictions[name] for name, clip in clips.items()}
     if len(by_clip) < len(predictions):
-        raise Refused(Problem("predictions", "two of its keys name the same clip", "keep one"))
+        raise Refused(Problem("predictions", "two of its keys name the same clip", "keep one", code="duplicate-id"))
     return [by_clip.get(str(name), "") for name in references]
 
 
@@ -54,11 +58,18 @@ def _by_label(references: Any, predictions: Any) -> tuple[Any, Any]:
         if references.index.is_unique and predictions.index.is_unique:
             return references.to_dict(), predictions.to_dict()
         cause = "its labels repeat, and aren't in the references' order"
-        raise Refused(Problem("predictions", cause, "give each row its own label, or give two lists in one order"))
+        raise Refused(
+            Problem(
+                "predictions",
+                cause,
+                "give each row its own label, or give two lists in one order",
+                code="ambiguous-pairing",
+            )
+        )
     if len(references) == len(predictions) and not _pair_by_position_only([*references.index], [*predictions.index]):
         cause = "it has the references' row numbers in another order, so rows could pair by position or by number"
         fix = "give .tolist() of both to pair by position, or .to_dict() of both to pair by number"
-        raise Refused(Problem("predictions", cause, fix))
+        raise Refused(Problem("predictions", cause, fix, code="ambiguous-pairing"))
     return references, predictions
 
 
@@ -66,7 +77,7 @@ def _check_type(given: object, argument: str) -> None:
     """A table would give its headings as the texts, and a set has no order."""
     if not isinstance(given, Iterable) or isinstance(given, set | frozenset) or getattr(given, "ndim", 1) > 1:
         fix = 'give a list of texts, a dict of them by clip, or one column such as table["sentence"]'
-        raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix))
+        raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix, code="wrong-type"))
 
 
 def _paired(references: GivenTexts, predictions: GivenTexts) -> tuple[list[str], list[str]]:
@@ -74,7 +85,9 @@ def _paired(references: GivenTexts, predictions: GivenTexts) -> tuple[list[str],
     _check_type(predictions, "predictions")
     references, predictions = _by_label(references, predictions)
     if isinstance(references, Mapping) != isinstance(predictions, Mapping):
-        raise SetupError(Problem("references", "only one side is a mapping", "give two lists, or two mappings"))
+        raise SetupError(
+            Problem("references", "only one side is a mapping", "give two lists, or two mappings", code="wrong-type")
+        )
     if isinstance(references, Mapping) and isinstance(predictions, Mapping):
         said, heard = list(references.values()), _paired_by_clip(references, predictions)
     else:
@@ -82,11 +95,24 @@ def _paired(references: GivenTexts, predictions: GivenTexts) -> tuple[list[str],
         heard = [predictions] if isinstance(predictions, str) else list(predictions)
     if len(said) != len(heard):
         cause = f"there are {len(heard):,}, for {len(said):,} references"
-        raise Refused(Problem("predictions", cause, 'give one for each reference, and "" for one that failed'))
+        raise Refused(
+            Problem(
+                "predictions",
+                cause,
+                'give one for each reference, and "" for one that failed',
+                code="different-lengths",
+            )
+        )
     if not all(issubclass(kind, str) for kind in set(map(type, said))):
-        raise SetupError(Problem("references", "not all of them are text", "give each as one string"))
+        raise SetupError(
+            Problem("references", "not all of them are text", "give each as one string", code="wrong-type")
+        )
     if not all(issubclass(kind, str) for kind in set(map(type, heard))):
-        raise Refused(Problem("predictions", "not all of them are text", 'give each as one string, or "" if blank'))
+        raise Refused(
+            Problem(
+                "predictions", "not all of them are text", 'give each as one string, or "" if blank', code="wrong-type"
+            )
+        )
     return said, heard
 
 
@@ -100,7 +126,7 @@ def _error_rate(said: list[str], heard: list[str], normalise: str, joiner: str |
     """Count words, or with a `joiner` the characters of the words that it joins."""
     if normalise not in CLEANINGS:
         fix = f"use one of {', '.join(CLEANINGS)}"
-        raise SetupError(Problem("normalise", f"there is no cleaning `{normalise}`", fix))
+        raise SetupError(Problem("normalise", f"there is no cleaning `{normalise}`", fix, code="unknown-cleaning"))
     errors = units = 0
     for start in range(0, len(said), _PAIRS_AT_ONCE):
         references = _tokens(said[start : start + _PAIRS_AT_ONCE], normalise, joiner)
@@ -108,7 +134,11 @@ def _error_rate(said: list[str], heard: list[str], normalise: str, joiner: str |
         errors += sum(edit_distances(references, predictions))
         units += sum(map(len, references))
     if not units:
-        raise SetupError(Problem("references", "no word is left after cleaning", "give references with words"))
+        raise SetupError(
+            Problem(
+                "references", "no word is left after cleaning", "give references with words", code="empty-reference"
+            )
+        )
     return errors / units
 
 
@@ -130,7 +160,14 @@ def wer(
     said, heard = _paired(references, predictions)
     if spaces is None and normalise != "none" and is_written_without_spaces(said):
         cause = "they are written without spaces, so counting their words means nothing"
-        raise SetupError(Problem("references", cause, "give spaces=False, or spaces=True if they are split into words"))
+        raise SetupError(
+            Problem(
+                "references",
+                cause,
+                "give spaces=False, or spaces=True if they are split into words",
+                code="unspaced-script",
+            )
+        )
     return _error_rate(said, heard, normalise)
 
 
@@ -141,6 +178,6 @@ def cer(*, references: GivenTexts, predictions: GivenTexts, normalise: str = "de
     0.2
     """
     if not isinstance(spaces, bool):
-        raise SetupError(Problem("spaces", f"it is a {type(spaces).__name__}", "give True or False"))
+        raise SetupError(Problem("spaces", f"it is a {type(spaces).__name__}", "give True or False", code="wrong-type"))
     said, heard = _paired(references, predictions)
     return _error_rate(said, heard, normalise, joiner=" " if spaces else "")

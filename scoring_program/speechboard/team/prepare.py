@@ -54,12 +54,16 @@ def _from_tar(path: Path, name: str, wanted: Callable[[str], bool]) -> Iterator[
             if tar.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise EOFError
     except (tarfile.TarError, EOFError, zlib.error):
-        raise SetupError(Problem(str(path), "the archive is truncated or damaged", "download it again")) from None
+        raise SetupError(
+            Problem(str(path), "the archive is truncated or damaged", "download it again", code="damaged-archive")
+        ) from None
 
 
 def _from_archive(path: Path, name: str, wanted: Callable[[str], bool]) -> list[tuple[str, bytes]]:
     if _UNFINISHED.search(name):
-        raise SetupError(Problem(name, "this download is unfinished", "let it finish, or move it away"))
+        raise SetupError(
+            Problem(name, "this download is unfinished", "let it finish, or move it away", code="unfinished-download")
+        )
     if name.casefold().endswith(_TAR_SUFFIXES):
         return list(_from_tar(path, name, wanted))
     members = {f"{name}/{member.name}": member for member in open_own(path).members}
@@ -99,10 +103,17 @@ def _earlier_files(folder: Path, split: str, files: Files, force: bool) -> list[
     manifest = read_manifest(archive)
     present = [member.name for member in archive.members if member.name != MANIFEST]
     if others := [name for name in present if name not in (*manifest.files, *files)]:
-        raise Refused(Problem(str(folder), f"it already holds other files ({some(others)})", "choose a new folder"))
+        raise Refused(
+            Problem(
+                str(folder),
+                f"it already holds other files ({some(others)})",
+                "choose a new folder",
+                code="folder-not-empty",
+            )
+        )
     if present and manifest.split not in ("", split) and not force:
         fix = "choose a new folder, or add --force to replace it"
-        raise Refused(Problem(str(folder), f"it holds the split `{manifest.split}`", fix))
+        raise Refused(Problem(str(folder), f"it holds the split `{manifest.split}`", fix, code="other-split"))
     return present
 
 

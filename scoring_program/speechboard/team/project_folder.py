@@ -12,7 +12,11 @@ _ENVIRONMENT_FILE = "pyvenv.cfg"
 
 
 def _refuse_unreadable(name: str) -> bytes:
-    raise Refused(Problem(name, "it is a broken link, or can't be opened", "correct the link or the permissions"))
+    raise Refused(
+        Problem(
+            name, "it is a broken link, or can't be opened", "correct the link or the permissions", code="not-found"
+        )
+    )
 
 
 class _Walk:

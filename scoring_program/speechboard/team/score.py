@@ -28,7 +28,7 @@ GivenTexts = PathName | Mapping[Any, Any]
 def _path(given: object, argument: str) -> Path:
     if not isinstance(given, str | os.PathLike):
         fix = "give a path, or a dict: {language: {clip: text}} for ASR, and {id: note} for notes"
-        raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix))
+        raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix, code="wrong-type"))
     return Path(given)
 
 
@@ -50,7 +50,7 @@ def reference_at_home(challenge: Challenge, given: GivenTexts, languages: str | 
         return reference
     if unknown := [code for code in chosen if code not in reference.subsets]:
         fix = f"choose among {', '.join(reference.subsets)}"
-        raise SetupError(Problem(reference.name, f"it has no language {some(unknown)}", fix))
+        raise SetupError(Problem(reference.name, f"it has no language {some(unknown)}", fix, code="unknown-language"))
     warning = f"Only {some(chosen)} of the reference's languages were scored, so these are not the challenge's scores."
     return replace(reference.only(chosen), warnings=(*reference.warnings, warning))
 
@@ -83,7 +83,9 @@ def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Refer
     except Refused:
         if any(member.name == MANIFEST for member in archive.members):
             cause = f"it has {MANIFEST}, so it is a reference folder and no submission"
-            raise Refused(Problem(archive.name, cause, "swap the submission and the reference")) from None
+            raise Refused(
+                Problem(archive.name, cause, "swap the submission and the reference", code="reference-as-submission")
+            ) from None
         raise
     if upload is archive:
         return submission

@@ -42,7 +42,7 @@ def open_phase(competition: Competition, name: str | None) -> SitePhase:
         if phase.is_open:
             return phase
     cause = "; ".join(_period(phase) for phase in phases)
-    raise Refused(Problem(str(competition.address), cause, "upload while a phase is open"))
+    raise Refused(Problem(str(competition.address), cause, "upload while a phase is open", code="phase-not-open"))
 
 
 def join(site: Site, competition: Competition, consent: Callable[[str], bool]) -> None:
@@ -51,14 +51,28 @@ def join(site: Site, competition: Competition, consent: Callable[[str], bool]) -
     if status is None:
         if not consent(f"{site.account} has not registered. Register, and accept the terms at {address}?"):
             fix = "read its terms, and register on the site or with --yes (in Python, yes=True)"
-            raise Refused(Problem(str(address), f"{site.account} has not registered", fix))
+            raise Refused(Problem(str(address), f"{site.account} has not registered", fix, code="not-registered"))
         body = {"secret_key": address.secret_key} if address.secret_key else {}
         status = site.write("POST", f"competitions/{address.id}/register/", body)["participant_status"]
     if status == "denied":
-        raise Refused(Problem(str(address), f"the organisers have turned {site.account} down", "write to them"))
+        raise Refused(
+            Problem(
+                str(address),
+                f"the organisers have turned {site.account} down",
+                "write to them",
+                code="registration-denied",
+            )
+        )
     if status != "approved":
         cause = f"{site.account} is registered, and waits for the organisers' approval"
-        raise Refused(Problem(str(address), cause, "submit again when the site's e-mail says that you are in"))
+        raise Refused(
+            Problem(
+                str(address),
+                cause,
+                "submit again when the site's e-mail says that you are in",
+                code="registration-pending",
+            )
+        )
 
 
 def require_quota(site: Site, phase: SitePhase) -> None:
@@ -67,7 +81,11 @@ def require_quota(site: Site, phase: SitePhase) -> None:
     if not answer["can"]:
         is_spent = phase.max_in_total is not None and phase.used_in_total >= phase.max_in_total
         fix = "none is needed: your last valid upload stands" if is_spent else "try again after midnight UTC"
-        raise Refused(Problem(f"The phase {phase.name}", f"it takes no more from you ({answer['reason']})", fix))
+        raise Refused(
+            Problem(
+                f"The phase {phase.name}", f"it takes no more from you ({answer['reason']})", fix, code="quota-used"
+            )
+        )
 
 
 def quota_in_words(phase: SitePhase) -> str:
@@ -158,7 +176,14 @@ def _open_kit(challenge_file: Path, ids_path: Path) -> _Kit:
 def _kit_of_files(files: Files, name: str, scratch: Path) -> _Kit:
     """Only the challenge file and the ids are read. The kit's code is never written out or run."""
     if CHALLENGE_FILE not in files:
-        raise SetupError(Problem(name, "it has no starting kit of speechboard's", "use the kit from the Files tab"))
+        raise SetupError(
+            Problem(
+                name,
+                "it has no starting kit of speechboard's",
+                "use the kit from the Files tab",
+                code="no-starting-kit",
+            )
+        )
     ids = {path.removeprefix("ids/"): data for path, data in files.items() if path.startswith("ids/")}
     (scratch / CHALLENGE_FILE).write_bytes(files[CHALLENGE_FILE])
     (scratch / "ids.zip").write_bytes(zip_bytes(ids))
@@ -186,7 +211,9 @@ def _own_kit(path: Path, phase: SitePhase, scratch: Path) -> _Kit:
     own_phase = kit.challenge.phase_of(kit.ids.manifest)
     if own_phase and own_phase.name.casefold() != phase.name.casefold():
         cause = f"this kit is for the phase {own_phase.name}, and the upload would go to {phase.name}"
-        raise SetupError(Problem(str(path), cause, f"download the kit of {phase.name} from the Files tab"))
+        raise SetupError(
+            Problem(str(path), cause, f"download the kit of {phase.name} from the Files tab", code="wrong-phase")
+        )
     return kit
 
 
@@ -203,7 +230,9 @@ def _download_kit(site: Site, competition: Competition, phase: SitePhase) -> Fil
     """Return the files of the phase's kit, or none if the site refuses."""
     if not phase.kit:
         fix = "ask the organisers to put it up, which `speechboard publish --update` does"
-        raise SetupError(Problem(f"The phase {phase.name}", "its starting kit is not on the site yet", fix))
+        raise SetupError(
+            Problem(f"The phase {phase.name}", "its starting kit is not on the site yet", fix, code="no-starting-kit")
+        )
     if archive := open_dataset(site, phase.kit.key, "starting_kit.zip"):
         return files_under(archive)
     return _kit_in_first_bundle(site, competition, phase, phase.kit) if site.account in competition.organisers else {}
@@ -223,7 +252,7 @@ def _site_kit(
         if not site.has_password:
             cause += " for a token alone"
             fix += "; or set CODABENCH_USERNAME and CODABENCH_PASSWORD"
-        raise SetupError(Problem(f"The phase {phase.name}", cause, fix))
+        raise SetupError(Problem(f"The phase {phase.name}", cause, fix, code="kit-refused"))
     return _kit_of_files(files, f"The phase {phase.name}", scratch)
 
 
@@ -347,7 +376,7 @@ def submit(
             if concerns := _concerns(site, held, target, checker, packed, last):
                 if not consent(f"{'. '.join(concerns)}. Upload it?"):
                     fix = "nothing was uploaded; to go ahead, answer yes or add --yes (in Python, yes=True)"
-                    raise Refused(*(Problem(name, concern, fix) for concern in concerns))
+                    raise Refused(*(Problem(name, concern, fix, code="needs-consent") for concern in concerns))
                 # The question may have been open until after the deadline.
                 open_phase(competitions.read(site, address), target.name)
             entry_id = entries.send(site, target, data, earlier, on_behalf_of, progress)

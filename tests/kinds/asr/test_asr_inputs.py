@@ -103,7 +103,7 @@ def test_two_columns_with_different_texts_are_refused_whatever_they_are_called(s
         ("audio_file\tsentence\tours\n" + lines("{name}\t{text}\t") + f"{A}\tba ko ti\tzu\n", ["columns 2, 3"]),
         (f"audio_file\tsentence\tours\tn\n{A}\tba\t\t1\n{B}\tnë\tzu\n", ["line 3", "3 cells for 4"]),
         (CORPUS_HEADER.replace("\n", "\tours\n") + lines(CORPUS_ROW + "\tzu"), ["columns 7, 15"]),
-        ("audio_file\tprompt\tsplit\n" + lines("{name}\tsay {n}\tdev"), ["no column for the texts"]),
+        ("audio_file\tprompt\tsplit\n" + lines("{name}\tsay {n}\tdev"), ["[no-text-column]"]),
     ],
 )
 def test_a_column_is_set_aside_for_no_other_reason(score_asr, rows, words):
@@ -173,7 +173,7 @@ def test_a_corpus_in_another_form_has_the_same_texts(score_asr, tmp_path, form):
     ("spoil", "cause"),
     [
         (lambda rows: rows.encode("cp1252"), "UTF-8"),
-        (lambda rows: MANIFEST, "JSON Lines"),
+        (lambda rows: MANIFEST, "[not-a-table]"),
         (lambda rows: rows.replace("në shpi", "në\tshpi\tzu"), "cells"),
         (lambda rows: rows + rows.splitlines()[1].replace("ba ko", "zu"), "twice"),
         (lambda rows: rows.replace("ba ko ti", "['ba']").replace("në shpi", "['në']"), "Python lists"),
@@ -234,7 +234,7 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: lines("{name}\t{text}\t0.9")}, ["line 1", "line 3", "3 cells"]),
         ({ALN: lines("{n}\t{text}\t{name}") + "a\tb\n"}, ["line 1", "column 3"]),
         ({ALN: CLEAN + f"{A}\tother\n"}, ["line 5", "twice"]),
-        ({ALN: table("bew", ["x"])}, ["wrong split or language"]),
+        ({ALN: table("bew", ["x"])}, ["[no-known-ids]"]),
         ({ALN: table("aln", ["x" * 200_001])}, ["line 2", "200,000"]),
         ({ALN: CLEAN, f"{SMALL}/final.tsv": CLEAN.encode("cp1252")}, ["final.tsv, line 3", "UTF-8"]),
         ({ALN: f"audio_file\tseconds\tsentence\n{A}\t2.5\tba\n{B}\tnë shpi\n"}, ["line 3", "2 cells for 3"]),
@@ -252,8 +252,8 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ),
         ({ALN: LFS_POINTER}, ["Git LFS pointer"]),
         ({ALN: CLEAN, f"{SMALL}/aln.out": LFS_POINTER}, ["Git LFS pointer"]),
-        ({ALN: MANIFEST}, ["aln.tsv, line 1", "JSON Lines"]),
-        ({ALN: CLEAN, f"{SMALL}/manifest.json": MANIFEST}, ["manifest.json", "JSON Lines"]),
+        ({ALN: MANIFEST}, ["aln.tsv, line 1", "[not-a-table]"]),
+        ({ALN: CLEAN, f"{SMALL}/manifest.json": MANIFEST}, ["manifest.json", "[not-a-table]"]),
         *(
             ({ALN: f"audio_file\t{headings}\n" + lines("{name}\t{text}\tzu {n}")}, ["line 1", "columns 2, 3"])
             for headings in ("text\tpred_text", "sentence\tprediction", "sentence\twhisper_large")
@@ -263,7 +263,7 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: lines("{name}\t{text} \\u00eb")}, ["line 1", "escapes"]),
         ({ALN: table("aln", ["në".encode().decode("latin-1")] * 3 + ["ba"] * 9)}, ["Windows-1252"]),
         ({ALN: table("aln", ["сэ псори".encode().decode("cp1252", "replace")] * 3)}, ["Windows-1252"]),
-        ({ALN: CLEAN.replace("\t", ",").replace("ba ko ti", "ba\nko, ti")}, ["line 3", "rest of the text"]),
+        ({ALN: CLEAN.replace("\t", ",").replace("ba ko ti", "ba\nko, ti")}, ["line 3", "[row-without-name]"]),
     ],
 )
 def test_refusals_name_the_cause_and_leave_no_scores(score_asr, tmp_path, files, words):
@@ -283,7 +283,12 @@ def test_archives_that_cant_be_read(score_asr, tmp_path):
     encrypted = bytearray(good)
     encrypted[good.index(b"PK\1\2") + 8] |= 1
     damaged = good[:70] + bytes(8) + good[78:]
-    cases = [(b"Rar!\x1a\7\0", "not a zip"), (good[:-30], "truncated"), (encrypted, "encrypted"), (damaged, "damaged")]
+    cases = [
+        (b"Rar!\x1a\7\0", "[not-a-zip]"),
+        (good[:-30], "truncated"),
+        (encrypted, "encrypted"),
+        (damaged, "damaged"),
+    ]
     cases.append((LFS_POINTER.encode(), "Git LFS pointer"))
     for data, cause in cases:
         (tmp_path / "bad.zip").write_bytes(data)

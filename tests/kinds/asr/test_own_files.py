@@ -16,7 +16,7 @@ def test_the_rest_of_a_row_is_refused_by_line(tmp_path, names, rest):
     rows = f"audio_file,sentence\n{names[0]},first line\n{rest}\n{names[1]},po shkoj\n"
     reference = write(tmp_path / "ref", {"aln.csv": rows})
     run = cli("check", "asr", write(tmp_path / "s", {f"{GENERAL}/aln.csv": rows}), "--reference", reference)
-    assert "SECRET" not in run.fails(2, "aln.csv, line 3", "rest of the row above").err
+    assert "SECRET" not in run.fails(2, "aln.csv, line 3", "[row-without-name]").err
 
 
 @pytest.mark.parametrize("names", [["a", "b"], ["1", "20"], ["9f3a", "beef"], [CLIPS[0], CLIPS[1][:-4]]])
@@ -27,7 +27,7 @@ def test_a_reference_may_name_its_clips_in_other_ways(score_asr, names):
 
 def test_a_note_is_not_taken_for_an_id(tmp_path):
     notes = write(tmp_path, {"r.jsonl": jsonl({"1": "cough", "SECRET pain for two days": "b2"})}) / "r.jsonl"
-    assert "SECRET" not in cli("check", LIGHT, notes, "--reference", notes).fails(2, "line 2", "may be a text").err
+    assert "SECRET" not in cli("check", LIGHT, notes, "--reference", notes).fails(2, "line 2", "[text-as-id]").err
 
 
 def prepare(tmp_path, release, rows):
@@ -37,7 +37,7 @@ def prepare(tmp_path, release, rows):
 
 def test_the_rest_of_a_corpus_row_is_refused_by_line(tmp_path):
     run = prepare(tmp_path, "3.0", f"{CLIPS[0]}\tba\tdev\nSECRET-19\tko\tdev\n")
-    assert "SECRET" not in run.fails(2, "line 3", "rest of the row above").err
+    assert "SECRET" not in run.fails(2, "line 3", "[row-without-name]").err
 
 
 @pytest.mark.parametrize(

@@ -198,11 +198,11 @@ def test_the_same_file_is_harmless_beside_a_whole_entry(run, name):
         ({f"{SMALL}/aln.tsv": ALN, "multilingual-small-model/aln.tsv": OTHER_ALN}, ["differ"]),
         ({"aln.tsv": ALN}, [f"{GENERAL}/aln.tsv"]),
         (KIT | {"my-submission/aln.tsv": ALN}, ["my-submission/aln.tsv"]),
-        (KIT | {f"my-submission/{GENERAL}/aln.tsv": OTHER_SPLIT}, ["wrong split"]),
-        ({f"{GENERAL}/aln.tsv": LFS_POINTER, f"old/{GENERAL}/aln.tsv": ALN}, ["Git LFS pointer"]),
+        (KIT | {f"my-submission/{GENERAL}/aln.tsv": OTHER_SPLIT}, ["[no-known-ids]"]),
+        ({f"{GENERAL}/aln.tsv": LFS_POINTER, f"old/{GENERAL}/aln.tsv": ALN}, ["[lfs-pointer]"]),
         (ENTRY | {f"out/{name[:-4]}.txt": text for name, text in PREDICTED.items()}, ["out/<clip>.txt"]),
-        ({"README.md": "hello", "inner.zip": BINARY}, ["nothing to score", "inner.zip"]),
-        ({}, ["nothing to score"]),
+        ({"README.md": "hello", "inner.zip": BINARY}, ["[nothing-to-score]", "inner.zip"]),
+        ({}, ["[nothing-to-score]"]),
     ],
 )
 def test_refusals_name_the_files(score_asr, files, words):
@@ -246,7 +246,7 @@ def test_a_declared_size_counts(run, name, size):
 def test_a_link_in_an_upload_is_not_followed(score_asr, tmp_path):
     link = zipfile.ZipInfo(f"{GENERAL}/aln.tsv")
     link.external_attr = (stat.S_IFLNK | 0o777) << 16
-    score_asr({link: str(write(tmp_path, {"aln.tsv": ALN}) / "aln.tsv")}, REFERENCE).refused("symbolic link")
+    score_asr({link: str(write(tmp_path, {"aln.tsv": ALN}) / "aln.tsv")}, REFERENCE).refused("[symbolic-link]")
 
 
 def test_the_receipt_opens_with_what_is_not_entered(tmp_path):

@@ -137,13 +137,13 @@ def test_spawned_workers_find_the_same_entities(official_package, monkeypatch):
 def test_a_word_that_is_no_boolean_is_not_read_as_false(score_notes, official_package, tmp_path):
     config = shutil.copytree(official_package, tmp_path / "model") / "config.cfg"
     config.write_text(config.read_text().replace('"True"', '"Perhaps"'))
-    score_notes(UPLOAD, REFERENCE, model=("--ner-model", config.parent)).fails(2, "spaCy can't load it")
+    score_notes(UPLOAD, REFERENCE, model=("--ner-model", config.parent)).fails(2, "[damaged-model]")
 
 
 def test_a_wrong_model_is_a_set_up_error(score_notes, tmp_path):
     spacy.blank("en").to_disk(tmp_path / "blank")
-    score_notes(UPLOAD, REFERENCE, model=("--ner-model", tmp_path / "blank")).fails(2, "finds entities")
-    score_notes(UPLOAD, REFERENCE, model=("--ner-model", "no_such_model")).fails(2, "no such spaCy model")
+    score_notes(UPLOAD, REFERENCE, model=("--ner-model", tmp_path / "blank")).fails(2, "[no-entity-component]")
+    score_notes(UPLOAD, REFERENCE, model=("--ner-model", "no_such_model")).fails(2, "[not-found]")
 
 
 def test_the_cache_saves_work_and_never_changes_a_score(score_notes, ruler, tmp_path, monkeypatch):

@@ -124,7 +124,7 @@ TWO_MODELS = [{"name": name, "parameters": 3_000_000_001, "open_weights": name =
         ({FILE: '{"id": "7", "note": "x"}\n'}, ["line 1", "`summary` is missing"]),
         ({FILE: CLEAN + '{"id": "7", "summary": {"S": "x"}}\n'}, ["line 3", "must be text"]),
         ({FILE: CLEAN + jsonl({"7": "other"})}, ["line 3", "twice"]),
-        ({FILE: jsonl({"x1": "a", "x2": "b"})}, ["none of its names"]),
+        ({FILE: jsonl({"x1": "a", "x2": "b"})}, ["[no-known-ids]"]),
         ({FILE: ""}, ["nothing to score"]),
         ({FILE: CLEAN + jsonl({"7": ""})}, ["line 3", "twice"]),
         ({FILE: LFS_POINTER}, ["Git LFS pointer"]),

@@ -122,9 +122,9 @@ def test_a_sealed_notes_bundle_holds_no_note_transcript_or_baseline(tmp_path):
     [
         ({"dev": reference(8, "open")}, "shares ids"),
         ({"dev": reference(1, "open") | {"reference.json": '{"format": 1, "split": "test"}'}}, "test split"),
-        ({"dev": {"aln.tsv": table("aln", ["a"])}}, "needs a baseline"),
-        ({"dev": {"aln.tsv": table("aln", [""])}}, "only ids"),
-        ({"test": {"aln.tsv": table("aln", ["a"], 7), "baseline.tsv": baselines(aln=1)}}, "every language"),
+        ({"dev": {"aln.tsv": table("aln", ["a"])}}, "[missing-baseline]"),
+        ({"dev": {"aln.tsv": table("aln", [""])}}, "[ids-only]"),
+        ({"test": {"aln.tsv": table("aln", ["a"], 7), "baseline.tsv": baselines(aln=1)}}, "[missing-languages]"),
     ],
 )
 def test_an_unsafe_or_incomplete_bundle_is_refused(build, phases, cause):
@@ -193,6 +193,6 @@ def test_the_kit_gives_the_platforms_verdict_and_packs_only_results(build, tmp_p
     python(kit / "kit.py", "pack", ".", cwd=mine).ok()
     assert (mine / "submission.zip").read_bytes() == zip_bytes(files_in(kit / "example"))
     for_dev = zipped(tmp_path / "dev.zip", {f"{GENERAL}/aln.tsv": table("aln", ["ba"])})
-    python(kit / "kit.py", "pack", for_dev, cwd=mine).refused("wrong split", "the earlier one")
+    python(kit / "kit.py", "pack", for_dev, cwd=mine).refused("[no-known-ids]", "the earlier one")
     assert (mine / "submission.zip").read_bytes() == zip_bytes(files_in(kit / "example"))
     assert all("$schema" in json.loads(schema) for schema in files_in(kit / "schemas").values())

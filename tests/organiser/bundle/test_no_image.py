@@ -107,7 +107,7 @@ def test_the_model_travels_with_its_licence_and_nothing_of_its_place(model, tmp_
 
 
 def test_a_live_phase_without_its_model_is_a_set_up_error(tmp_path):
-    cli("bundle", LIGHT, "--ner-model", "en_absent", "--output", tmp_path / "b.zip").fails(2, "no such spaCy model")
+    cli("bundle", LIGHT, "--ner-model", "en_absent", "--output", tmp_path / "b.zip").fails(2, "[not-found]")
 
 
 @pytest.mark.parametrize(

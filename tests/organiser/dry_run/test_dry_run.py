@@ -52,7 +52,7 @@ def test_a_bad_zip_fails_with_its_reason(bundle, tmp_path):
     output = tmp_path / "out"
     Output(output, []).write({"scores.json": b"{}"})
     bad = zipped(tmp_path / "bad.zip", {f"{GENERAL}/aln.tsv": b"\xff"})
-    assert "save it as UTF-8" in cli("dry-run", bundle, bad, "--output", output, *LOCAL).fails(1, "not UTF-8").out
+    assert "save it as UTF-8" in cli("dry-run", bundle, bad, "--output", output, *LOCAL).fails(1, "[not-utf8]").out
     assert not files_in(output)
     bad.write_bytes(bad.read_bytes()[:-9])
     cli("dry-run", bundle, bad, *LOCAL).fails(1, "truncated")

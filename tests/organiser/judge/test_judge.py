@@ -229,4 +229,4 @@ def test_the_top_five_in_and_out_of_domain(server, examples, tmp_path):
 
     (tmp_path / "ACI-all/a.jsonl").write_text(jsonl({"x": "swapped"}))
     flags = ("--transcripts", osce, "--base-url", server.url, "--model", "m", "--output", tmp_path / "again")
-    cli("judge", LIGHT, tmp_path / "ACI-rank", *flags).fails(2, "changed since it was ranked")
+    cli("judge", LIGHT, tmp_path / "ACI-rank", *flags).fails(2, "[file-changed]")

@@ -49,7 +49,7 @@ def test_the_last_phase_is_unsealed_where_none_is_sealed(case):
     case.rank()
     case.phase.fields["hide_output"] = False
     case.site.open_phase(case.address, "Test")
-    cli("unseal", case.standings, case.address, "--yes").fails(2, "has not ended")
+    cli("unseal", case.standings, case.address, "--yes").fails(2, "[phase-not-ended]")
     case.close()
     assert case.unseal().is_done
 

@@ -79,7 +79,7 @@ def test_zips_and_folders_of_zips_and_folders(rank, fresh):
         zipped(fresh(".zip"), wrapped),
     ):
         assert rank(source, teams="teams: [{name: b}]").places() == {"a": 1, "b": 2}
-        rank(source).run.fails(2, "folder among")
+        rank(source).run.fails(2, "[stray-folder]")
 
 
 TEAMS = """\
@@ -111,9 +111,9 @@ def test_the_teams_file(rank):
     [
         ("[{name: X, accounts: [alpah], disqualified: edited}]", "did you mean alpha"),
         ("[{name: alpha, disqualifed: edited}]", "did you mean `disqualified`"),
-        ("[{name: alpha, late: true}]", "no reason"),
-        ("[{name: X, accounts: [alpha]}, {name: Y, accounts: [alpha]}]", "another team's"),
-        ("[{name: alpha, entry: 99}]", "not among its uploads"),
+        ("[{name: alpha, late: true}]", "[no-reason]"),
+        ("[{name: X, accounts: [alpha]}, {name: Y, accounts: [alpha]}]", "[shared-account]"),
+        ("[{name: alpha, entry: 99}]", "[unknown-entry]"),
     ],
 )
 def test_mistakes_in_the_teams_file(rank, teams, cause):
@@ -176,7 +176,7 @@ def test_verdicts_cost_task_3_or_everything(rank, edition, tmp_path):
     assert ranked.fates["2"] == "counted: " and "task3 goes to 3" in ranked.flags["2", "prize moved"]
 
     (uploads / "1.zip").write_bytes(packed(entry(0)))
-    rank(uploads, "--verdicts", tmp_path / "verdicts").run.fails(2, "1.zip", "holds a failure")
+    rank(uploads, "--verdicts", tmp_path / "verdicts").run.fails(2, "1.zip", "[verdict-without-upload]")
 
 
 def test_equal_asr_systems_are_called_different_about_5_percent_of_the_time(edition):

@@ -60,12 +60,12 @@ def test_an_account_spelt_like_a_team_stays_apart(rank):
     ],
 )
 def test_an_exclusion_needs_a_reason(rank, key, reason):
-    rank(TWO, teams=f"teams:\n- name: alpha\n  {key}: {reason}\n").run.fails(2, "line 3", key, "no reason")
+    rank(TWO, teams=f"teams:\n- name: alpha\n  {key}: {reason}\n").run.fails(2, "line 3", key, "[no-reason]")
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [("entry: #1", "is blank"), ("accounts:", "is blank"), ("late: by a day", "no upload")],
+    [("entry: #1", "[blank-value]"), ("accounts:", "[blank-value]"), ("late: by a day", "[no-such-upload]")],
 )
 def test_a_line_that_would_be_ignored_stops_the_run(rank, line, cause):
     rank(TWO, teams=f"teams:\n- name: The First Team\n  {line}\n").run.fails(2, cause)
@@ -197,7 +197,7 @@ def test_an_organiser_who_may_be_either_of_two_accounts_stops_the_run(rank, edit
 def test_a_handmade_reference_gets_the_rules_of_its_deadline(edition, fresh):
     reference = write(fresh(), {"aln.tsv": transcribed("aln", 0), "baseline.tsv": baselines(aln=0.5)})
     command = ("rank", edition, write(fresh(), {"a.zip": packed(entry(1))}), "--reference", reference)
-    cli(*command, "--output", fresh()).fails(2, "every language", "bew")
+    cli(*command, "--output", fresh()).fails(2, "[missing-languages]", "bew")
     cli(*command, "--output", fresh(), "--phase", "dev").ok()
 
 
@@ -213,11 +213,11 @@ def test_a_stray_counts_only_if_the_teams_file_names_it(rank):
 def test_two_files_with_one_id_must_agree(rank):
     again = download(1, "alpha").replace(".zip", " (1).zip")
     assert rank(TWO | {again: entry(1)}).json["counted_ids"] == [1, 2]
-    rank(TWO | {again: entry(0)}).run.fails(2, "same id")
+    rank(TWO | {again: entry(0)}).run.fails(2, "[duplicate-upload]")
 
 
 def test_a_deadline_within_a_day_needs_exact_times_or_the_last_id(rank, noon):
-    rank(noon).run.fails(2, "12:00", "--last-id", "Download as CSV")
+    rank(noon).run.fails(2, "12:00", "--last-id", "[unknown-upload-time]")
     assert rank(noon, "--last-id", 1).places() == {"a": 1}
     times = {"download": export((2, "b", "12:00:01", "Finished"), (1, "a", "12:00:00", "Finished"))}
     assert rank(noon | times).places() == {"a": 1}
@@ -228,7 +228,7 @@ def test_a_deadline_within_a_day_needs_exact_times_or_the_last_id(rank, noon):
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ([], "holds no hour"),
+        ([], "[unknown-upload-time]"),
         ([(2, "c", "11:00:00", "Finished")], "gives the upload 2 to c"),
         ([(2, "b", "11h", "Finished")], "line 3"),
         ([(2, "b", "11:00:00", "Done")], "states"),
@@ -246,7 +246,7 @@ def test_where_the_site_and_rank_disagree(rank, noon):
     assert rank(noon | failed, teams="teams: [{name: b, entry: 2}]").places() == {"b": 1, "a": 2}
     rerun = {download(3, "b", LAST_DAY, stamp="02-00"): entry(1), "new.csv": export((3, "b", "15:00:00", "Finished"))}
     assert rank(noon | failed | rerun).json["counted_ids"] == [1, 2]
-    rank(noon | failed | {download(1, "a", LAST_DAY): b"PK\3\4"}).run.fails(2, "the site accepted it", "truncated")
+    rank(noon | failed | {download(1, "a", LAST_DAY): b"PK\3\4"}).run.fails(2, "[accepted-entry-invalid]", "truncated")
 
 
 def test_a_refused_upload_before_a_valid_one_is_not_flagged(rank):

@@ -63,7 +63,7 @@ def folder(name, files):
 
 def test_a_folder_among_zips_counts_only_if_it_is_named(rank):
     uploads = NAMED | folder("rerun", entry(0))
-    rank(uploads).run.fails(2, "rerun", "folder among")
+    rank(uploads).run.fails(2, "rerun", "[stray-folder]")
     assert rank(uploads, teams="teams: [{name: R, accounts: [rerun]}]").places()["R"] == 1
     assert rank(folder("a", entry(1)) | folder("b", entry(2))).places() == {"a": 1, "b": 2}
 

@@ -42,8 +42,8 @@ def test_an_exclusion_tells_a_team_from_an_account_spelt_like_it(rank):
     ("listed", "cause"),
     [
         ("{alpah: late}", "did you mean alpha?"),
-        ("{Absent: late}", "has no upload"),
-        ("{alpha: }", "has no reason"),
+        ("{Absent: late}", "[no-such-upload]"),
+        ("{alpha: }", "[no-reason]"),
         ("{alpha: copied from, bob}", "bob` has no reason"),
         ("[alpha]", "Team Alpha: "),
     ],
@@ -136,7 +136,7 @@ def test_domains_replaces_only_its_own_files(rank, fresh):
     (output / "domains.tex").write_text("precious")
     before = files_in(output)
     cli("domains", results, "--output", output).fails(2, "domains.tex", "--force")
-    cli("domains", f"One={fresh()}", "--output", output, "--force").fails(2, "no results")
+    cli("domains", f"One={fresh()}", "--output", output, "--force").fails(2, "[no-notes]")
     assert files_in(output) == before
     cli("domains", results, "--output", output, "--force").ok()
     assert "tabular" in (output / "domains.tex").read_text()

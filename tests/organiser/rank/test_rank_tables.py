@@ -220,10 +220,10 @@ def test_a_run_that_stops_changes_nothing(rerun, tmp_path):
     output = tmp_path / "out"
     rerun(output).ok()
     before = files_in(output)
-    rerun(output, reference="mistyped").fails(2, "no such file")
+    rerun(output, reference="mistyped").fails(2, "[not-found]")
     assert files_in(output) == before
     before = files_in(write(output, {"standings.tex": "by hand"}))
-    rerun(output, "--force", reference="mistyped").fails(2, "no such file")
+    rerun(output, "--force", reference="mistyped").fails(2, "[not-found]")
     rerun(output).fails(2, "standings.tex", "has changed")
     assert files_in(output) == before
 
@@ -233,7 +233,7 @@ def test_when_nothing_counts_the_earlier_standings_stay(rerun, tmp_path):
     rerun(output).ok()
     before = files_in(output)
     write(tmp_path / "all", {"a.zip": b"PK\3\4", "b.zip": b"PK\3\4"})
-    rerun(output).refused("no upload counts")
+    rerun(output).refused("[no-upload-counts]")
     assert files_in(output) == before
 
 
@@ -258,5 +258,5 @@ def test_an_upload_is_not_written_into(rerun, tmp_path, upload, output):
 
 def test_pages_are_not_written_into_a_folder_of_uploads_named_teams(rerun, edition, tmp_path):
     uploads = (tmp_path / "all").rename(tmp_path / "teams")
-    cli("rank", edition, uploads, "--reference", tmp_path / "ref", "--output", tmp_path).fails(2, "it is an input")
+    cli("rank", edition, uploads, "--reference", tmp_path / "ref", "--output", tmp_path).fails(2, "[overwrites-input]")
     assert set(files_in(uploads)) == {"a.zip", "b.zip"}

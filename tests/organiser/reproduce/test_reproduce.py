@@ -484,21 +484,21 @@ def test_notes_are_mapped_back(tmp_path, monkeypatch):
     [
         (f"rm audio/{clip('bew', 3)}", (), clip("bew", 3)),
         ("rm system/run.sh", (), "no run.sh"),
-        ("ln -s ../ref system/data", (), "leads out"),
-        ("ln ref/aln.tsv system/data", (), "the script could read it"),
-        ("cp ref/aln.tsv system/data", (), "the script could read it"),
-        (f"ln -sf ../ref/aln.tsv audio/{clip('aln', 1)}", (), "the script could read it"),
+        ("ln -s ../ref system/data", (), "[symbolic-link]"),
+        ("ln ref/aln.tsv system/data", (), "[reference-exposed]"),
+        ("cp ref/aln.tsv system/data", (), "[reference-exposed]"),
+        (f"ln -sf ../ref/aln.tsv audio/{clip('aln', 1)}", (), "[reference-exposed]"),
         ("tar cf system/data.tar ref", (), "holds ref/"),
         ("tar czf system/data.tgz ref", (), "holds ref/"),
         (f"{sys.executable} -m zipfile -c system/data.bin ref", (), "holds ref/"),
         (f"{sys.executable} -m zipfile -c r.zip ref; cp ref/aln.tsv system", ("--reference", "r.zip"), "in r.zip"),
-        (r"printf 'touch ../ran\r\n' > system/run.sh", (), "Windows line ends"),
-        ("touch toy.zip", ("--system", "toy.zip"), "unzip it"),
+        (r"printf 'touch ../ran\r\n' > system/run.sh", (), "[windows-line-ends]"),
+        ("touch toy.zip", ("--system", "toy.zip"), "[not-a-folder]"),
         ("mkdir system/inner; mv system/run.sh system/inner", (), "system/inner"),
         (f": > audio/{clip('bew', 3)}", (), "1 empty recording"),
-        ("true", ("--image", "team:1"), "starts no container"),
-        ("true", ("--gpus", "all"), "starts no container"),
-        ("mkfifo system/pipe", (), "a pipe"),
+        ("true", ("--image", "team:1"), "[conflicting-options]"),
+        ("true", ("--gpus", "all"), "[conflicting-options]"),
+        ("mkfifo system/pipe", (), "[not-a-file]"),
         ("mv ref system; ln -s system/ref ref", (), "--reference lies inside"),
         ("mv audio system", ("--audio", "system/audio"), "--audio lies inside"),
         ("true", ("--output", "system/verdicts"), "--output lies inside"),
@@ -551,7 +551,7 @@ def test_a_missing_image_or_gpu_is_a_set_up_error(case, engine, monkeypatch, bro
 def test_nothing_falls_back_to_local(case, monkeypatch):
     monkeypatch.setenv("PATH", "")
     case.run(engine=None).fails(2, "--image")
-    case.run("--image", "team:1", engine=None).fails(2, "docker", "not installed")
+    case.run("--image", "team:1", engine=None).fails(2, "docker", "[not-installed]")
 
 
 @pytest.mark.parametrize("interruption", [None, signal.SIGINT, signal.SIGTERM])

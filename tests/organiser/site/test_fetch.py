@@ -130,7 +130,7 @@ def test_the_record_is_known_under_any_name_and_the_newest_counts(case, name):
     write(case.downloads, {"a copy.json": early, "z copy.json": early})
     assert case.rank() == standings
     write(case.downloads, {"z copy.json": early.replace(b"/competitions/1/", b"/competitions/2/")})
-    with pytest.raises(speechboard.SetupError, match="keep only the record"):
+    with pytest.raises(speechboard.SetupError, match=r"\[mixed-phases\]"):
         case.rank()
 
 
@@ -139,7 +139,7 @@ def test_a_record_that_was_cut_short_stops_rank(case):
     case.fetch()
     record = case.downloads / "fetched.json"
     record.write_bytes(record.read_bytes()[:100])
-    with pytest.raises(speechboard.SetupError, match="not valid JSON"):
+    with pytest.raises(speechboard.SetupError, match=r"\[invalid-json\]"):
         case.rank()
 
 
@@ -154,7 +154,7 @@ def test_wrong_accounts_phases_and_folders_are_refused(case, tmp_path):
     cli("fetch", case.address, "--phase", "test", "--output", own, "--force").ok()
     assert read_json(own / "fetched.json")["phase_name"] == "Test"
     case.site.sign_in("alpha")
-    cli("fetch", case.address, "--phase", "test", "--output", case.downloads).fails(2, "not one of its organisers")
+    cli("fetch", case.address, "--phase", "test", "--output", case.downloads).fails(2, "[not-organiser]")
 
 
 @pytest.mark.parametrize("as_zip", [False, True])

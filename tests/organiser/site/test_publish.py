@@ -114,7 +114,7 @@ def test_wrong_input_is_named_before_any_request(site, build, fresh):
     )
     cli("publish", zipped(fresh(".zip"), {"a.txt": "a"}), "--url", site.url).fails(2, "not a bundle")
     cli("publish", write(fresh(), {}), "--url", site.url).fails(2, "it is a folder")
-    cli("publish", fresh(".zip"), "--url", site.url).fails(2, "no such file")
+    cli("publish", fresh(".zip"), "--url", site.url).fails(2, "[not-found]")
     cli("publish", fresh(".zip")).fails(2, "--url and --update")
     assert site.requests == []
 
@@ -189,7 +189,7 @@ def test_an_update_keeps_what_unseal_did(site, own, build, examples, tmp_path):
     edit(own / "challenge.yaml", "end: 2025-12-08", "end: 2099-12-08")
     writes = len(site.writes())
     cli("publish", build(), "--update", address, "--yes").fails(
-        2, "has been unsealed", "end can't move from 2025-12-08"
+        2, "[already-unsealed]", "end can't move from 2025-12-08"
     )
     assert len(site.writes()) == writes
     edit(own / "challenge.yaml", "end: 2099-12-08", "end: 2025-12-08")
@@ -211,20 +211,20 @@ def test_an_update_adds_a_later_phase(site, build, examples, fresh):
 def test_an_update_waits_for_an_unseal_that_was_cut_short(site, build):
     address = site.create(build())
     site.competitions[1].pages[0]["content"] += "\n\n<!-- leaderboard rule to restore: Force_Last -->"
-    cli("publish", build(), "--update", address, "--yes").fails(2, "cut short")
+    cli("publish", build(), "--update", address, "--yes").fails(2, "[unseal-unfinished]")
     assert site.writes() == []
 
 
 def test_an_update_that_would_cost_something_is_refused(site, own, build):
     address = site.create(build())
-    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "can't go without its uploads")
+    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "[phases-differ]")
     site.sign_in("alpha")
-    cli("publish", build(), "--update", address, "--yes").fails(2, "not one of its organisers")
+    cli("publish", build(), "--update", address, "--yes").fails(2, "[not-organiser]")
     site.sign_in("organiser")
     edit(own / "challenge.yaml", "name: Test", "name: Test\n    split: dev\n    sealed: false")
-    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "it is sealed on the site")
+    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "[sealed-leak]")
     site.competitions[1].board["columns"][0]["key"] = "older"
-    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "different columns", "older")
+    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "[columns-differ]", "older")
     assert site.writes() == []
 
 
@@ -236,7 +236,7 @@ def test_a_page_that_is_added_during_the_question_is_not_lost(site, own, build):
         site.competitions[1].pages.append({"id": 9, "title": "News", "content": "Hello", "index": 9})
         return True
 
-    with pytest.raises(speechboard.SetupError, match="edited after the plan"):
+    with pytest.raises(speechboard.SetupError, match=r"\[pages-edited\]"):
         speechboard.publish(build(), update=address, confirm=add_a_page)
     assert "News" in pages(site)
 
@@ -248,14 +248,14 @@ def test_approve(site, build):
     site.register(competition, "alpha2")["status"] = "denied"
     assert "0 accounts approved, and 3 waiting" in cli("approve", address).ok().out
     cli("approve", address, "alpha", "betta").fails(2, "betta", "alpha, beta, gamma")
-    cli("approve", address, "alpha", "--all").fails(2, "one of them")
+    cli("approve", address, "alpha", "--all").fails(2, "[conflicting-options]")
     assert site.writes() == []
     assert "1 account approved, and 2 waiting" in cli("approve", address, "Alpha", "alpha", "organiser").ok().out
     approvals = speechboard.approve(address, everyone=True)
     assert [each.account for each in approvals.approved] == ["beta", "gamma"] and "gamma" in approvals._repr_html_()
     assert (competition.status_of("gamma"), competition.status_of("alpha2")) == ("approved", "denied")
     site.sign_in("alpha")
-    cli("approve", address, "alpha2").fails(2, "not one of its organisers")
+    cli("approve", address, "alpha2").fails(2, "[not-organiser]")
 
 
 def test_bundle_takes_a_phases_name_and_says_where_its_dates_are(own, build, fresh):
@@ -270,7 +270,7 @@ def test_bundle_takes_a_phases_name_and_says_where_its_dates_are(own, build, fre
 def test_approve_all_asks_whoever_can_answer(site, build):
     address, competition = site.create(build("dev")), site.competitions[1]
     site.register(competition, "alpha")
-    with pytest.raises(speechboard.Refused, match="nobody was approved"):
+    with pytest.raises(speechboard.Refused, match=r"\[needs-consent\]"):
         speechboard.approve(address, everyone=True, confirm=lambda question: "alpha" not in question)
     assert competition.status_of("alpha") == "pending"
     cli("approve", address, "--all", "--yes").ok()
@@ -309,7 +309,7 @@ def test_files_that_cant_be_compared_are_replaced_and_stay_sealed(site, own, bui
     else:
         site.competitions[1].bundle = b""
     edit(own / "challenge.yaml", "name: Test", "name: Test\n    split: dev\n    sealed: false")
-    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "it is sealed on the site")
+    cli("publish", build("dev"), "--update", address, "--yes").fails(2, "[sealed-leak]")
     assert site.writes() == []
     assert "can't be compared" in cli("publish", sealed, "--update", address, "--yes").ok().err
     assert speechboard.publish(sealed, update=address).changes == ()
@@ -324,7 +324,7 @@ def test_a_sealed_kit_goes_up_when_its_phase_opens(site, build, examples):
     run = cli("publish", bundle, "--update", address).ok()
     assert "nothing to change" in run.err and "when it opens" in run.err
     site.open_phase(address, "Test")
-    cli("submit", examples["asr"] / "test/submission", address).fails(2, "not on the site yet")
+    cli("submit", examples["asr"] / "test/submission", address).fails(2, "[no-starting-kit]")
     cli("publish", bundle, "--update", address, "--yes").ok()
     cli("submit", examples["asr"] / "test/submission", address).ok()
 

@@ -161,7 +161,7 @@ def test_other_competitions_open_phases_and_stale_standings_are_refused(case):
     edit_standings(case, lambda values: values.pop("site"))
     cli("unseal", case.standings, other, "--yes").fails(2, f"the id {case.phase.id}")
     case.site.open_phase(case.address, "Test")
-    cli("unseal", case.standings, case.address, "--yes").fails(2, "has not ended")
+    cli("unseal", case.standings, case.address, "--yes").fails(2, "[phase-not-ended]")
     missed = case.submit("gamma")
     case.close()
     cli("unseal", case.standings, case.address, "--yes").fails(2, f"in time: {missed.id} (gamma)")
@@ -180,6 +180,6 @@ def test_a_competition_of_release_0_1_0_gets_its_results_page(case):
 
 def test_mistaken_arguments_are_named(case):
     cli("unseal", case.downloads, case.address).fails(2, "holds no standings.json", "speechboard rank")
-    cli("unseal", case.folder / "absent", case.address).fails(2, "doesn't exist", "speechboard rank")
+    cli("unseal", case.folder / "absent", case.address).fails(2, "[not-found]", "speechboard rank")
     cli("unseal", case.address, case.standings).fails(2, "swapped", "give the standings folder first")
     cli("submit", case.address, case.full).fails(2, "swapped", "give the submission first")

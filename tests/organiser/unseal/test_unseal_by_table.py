@@ -122,7 +122,7 @@ def test_a_stalled_queue_keeps_the_table_and_holds_back_an_update(case):
     site.worker_is_paused = True
     site.fault("POST", "re_run_submission", DROP, after=True)
     cli("unseal", case.standings, case.address, "--yes").fails(2, "unknown whether")
-    cli("unseal", case.standings, case.address, "--yes").fails(2, "no worker has moved")
+    cli("unseal", case.standings, case.address, "--yes").fails(2, "[reruns-stalled]")
     cli("publish", case.folder / "bundle.zip", "--update", case.address, "--yes").fails(2, "cut short")
     site.worker_is_paused = False
     stray = case.submit("gamma", zipped(case.folder / "other.zip", files_in_zip(case.full) | {"notes.md": "x"}))

@@ -80,7 +80,7 @@ def test_rank_stops_for_a_verdict_under_another_cleaning(case, tmp_path, rerun):
 def test_a_failure_of_other_files_than_those_that_count_stops_rank(case, tmp_path, name):
     case.run("bad")
     uploads = write(tmp_path / "uploads" / name, system(3, 3)).parent
-    with pytest.raises(SetupError, match="no counted upload has the files"):
+    with pytest.raises(SetupError, match=r"\[verdict-without-upload\]"):
         rank("asr", uploads, reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev")
 
 
@@ -253,7 +253,7 @@ def test_another_file_under_the_verdicts_name_stays_until_force(case, tmp_path, 
 def test_force_replaces_no_input(case, tmp_path):
     file = case.run("bad").file
     before = file.read_bytes()
-    verify_again(tmp_path, "--force", "--model", file).fails(2, "belongs to the input")
+    verify_again(tmp_path, "--force", "--model", file).fails(2, "[overwrites-input]")
     assert file.read_bytes() == before
 
 
@@ -297,7 +297,7 @@ def test_a_submission_is_not_its_own_rerun(case, tmp_path, way):
     case.run("bad")
     (tmp_path / "a link").symlink_to(tmp_path / "alpha")
     shutil.copytree(tmp_path / "alpha", tmp_path / "hard links", copy_function=os.link)
-    with pytest.raises(SetupError, match="submission itself"):
+    with pytest.raises(SetupError, match=r"\[rerun-is-submission\]"):
         case.run({"itself": "alpha", "a part": f"alpha/{GENERAL}"}.get(way, way))
     assert read_verdicts(tmp_path / "v")[0].disqualified_because
 

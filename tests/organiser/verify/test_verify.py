@@ -285,7 +285,7 @@ def test_excluded_tensors_are_recorded(verify, tmp_path):
     assert details["excluded_tensors"] == ["talker.*"]
     upload = write(tmp_path / "upload", {"s.jsonl": jsonl({"1": "x"})})
     cli("verify", LIGHT, upload, "--model", tmp_path / "m", "--exclude-tensors", "talker").fails(2, "'talker.*'")
-    cli("verify", LIGHT, upload, "--model", tmp_path / "m", "--exclude-tensors", "*").fails(2, "leaves no tensor")
+    cli("verify", LIGHT, upload, "--model", tmp_path / "m", "--exclude-tensors", "*").fails(2, "[no-tensor]")
 
 
 def with_errors_in(clips):
@@ -433,7 +433,7 @@ def test_a_partial_rerun_disqualifies_nobody(verify, tmp_path):
 
 def test_verify_needs_something_to_check(tmp_path):
     assert cli("verify", "asr", tmp_path).status == cli("verify", "asr", tmp_path, "--rerun", tmp_path).status == 2
-    cli("verify", "asr", tmp_path, "--model", tmp_path, "--accept-rerun").fails(2, "no rerun to accept")
+    cli("verify", "asr", tmp_path, "--model", tmp_path, "--accept-rerun").fails(2, "[nothing-to-check]")
 
 
 @pytest.mark.skipif(not os.environ.get("SPEECHBOARD_TEST_SPEECH_MODEL"), reason="it downloads Whisper")

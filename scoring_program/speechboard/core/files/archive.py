@@ -93,17 +93,24 @@ class Member:
         """Read the file as text, or refuse it with the cause."""
         if self.size > limits.file_mb * MEGABYTE:
             cause = f"it has {self.size:,} bytes, and the limit for one file is {limits.file_mb} MB"
-            raise Refused(Problem(self.name, cause, "cut runaway outputs and extra fields"))
+            raise Refused(Problem(self.name, cause, "cut runaway outputs and extra fields", code="file-too-large"))
         data = self.read()
         refuse_lfs_pointer(self.name, data)
         text = decode(data, self.name)
         if _LINK_TARGET.fullmatch(text):
             raise Refused(
-                Problem(self.name, "it is a symbolic link, and links are not followed", "send the file itself")
+                Problem(
+                    self.name,
+                    "it is a symbolic link, and links are not followed",
+                    "send the file itself",
+                    code="symbolic-link",
+                )
             )
         if text.count("\n") > limits.lines:
             cause = f"it has more lines than the limit of {limits.lines:,}"
-            raise Refused(Problem(self.name, cause, "keep one record for each item of this phase"))
+            raise Refused(
+                Problem(self.name, cause, "keep one record for each item of this phase", code="too-many-lines")
+            )
         return text
 
 
@@ -147,17 +154,21 @@ def archive_of(name: str, members: list[Member], links: list[str], limits: Limit
 def check_totals(name: str, entries: int, size: int, limits: Limits) -> None:
     """Refuse too many entries or bytes."""
     if entries > limits.entries:
-        raise Refused(Problem(name, f"it has more entries than the limit of {limits.entries:,}", _ONLY_RESULTS))
+        raise Refused(
+            Problem(
+                name, f"it has more entries than the limit of {limits.entries:,}", _ONLY_RESULTS, code="too-many-files"
+            )
+        )
     if size > limits.unpacked_mb * MEGABYTE:
         cause = f"unpacked, it is over the limit of {limits.unpacked_mb} MB"
-        raise Refused(Problem(name, cause, _ONLY_RESULTS))
+        raise Refused(Problem(name, cause, _ONLY_RESULTS, code="upload-too-large"))
 
 
 def refuse_lfs_pointer(name: str, data: bytes) -> None:
     """Refuse the stub that Git leaves in place of a large file."""
     if _LFS_POINTER.match(data):
         cause = "it is a Git LFS pointer, not the file itself"
-        raise Refused(Problem(name, cause, "run `git lfs pull`, and send the file that it fetches"))
+        raise Refused(Problem(name, cause, "run `git lfs pull`, and send the file that it fetches", code="lfs-pointer"))
 
 
 @contextmanager
@@ -165,9 +176,11 @@ def _zip_errors(name: str) -> Iterator[None]:
     try:
         yield
     except NotImplementedError:
-        raise Refused(Problem(name, "the zip's compression method is not supported", _ZIP_AGAIN)) from None
+        raise Refused(
+            Problem(name, "the zip's compression method is not supported", _ZIP_AGAIN, code="unsupported-compression")
+        ) from None
     except (*_ZIP_ERRORS, OSError):
-        raise DamagedZip(Problem(name, "the zip is truncated or damaged", _ZIP_AGAIN)) from None
+        raise DamagedZip(Problem(name, "the zip is truncated or damaged", _ZIP_AGAIN, code="damaged-archive")) from None
 
 
 def _read_entry(name: str, zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
@@ -187,11 +200,18 @@ def _unzipped_entries(name: str, zipped: zipfile.ZipFile) -> list[zipfile.ZipInf
     folders: set[tuple[str, ...]] = set()
     for entry in zipped.infolist():
         if entry.flag_bits & 1:
-            raise Refused(Problem(name, "the zip is encrypted", _ZIP_AGAIN))
+            raise Refused(Problem(name, "the zip is encrypted", _ZIP_AGAIN, code="encrypted-zip"))
         path = tuple(part for part in entry.filename.split("/") if part not in ("", ".", ".."))
         is_long = len(entry.filename.encode()) > _LONGEST_PATH or len(path) > _DEEPEST_PATH
         if is_long or any(len(part.encode()) > _LONGEST_NAME for part in path):
-            raise Refused(Problem(name, f"a worker can't unzip the long path {shorten(entry.filename)}", "shorten it"))
+            raise Refused(
+                Problem(
+                    name,
+                    f"a worker can't unzip the long path {shorten(entry.filename)}",
+                    "shorten it",
+                    code="name-too-long",
+                )
+            )
         folders.update(path[:depth] for depth in range(len(path)))
         if entry.filename.endswith("/"):
             folders.add(path)
@@ -200,7 +220,7 @@ def _unzipped_entries(name: str, zipped: zipfile.ZipFile) -> list[zipfile.ZipInf
     for path, entry in files.items():
         if path in folders or not path:
             cause = f"a worker can't unzip it, because `{shorten(entry.filename)}` is both a file and a folder"
-            raise Refused(Problem(name, cause, _ZIP_AGAIN))
+            raise Refused(Problem(name, cause, _ZIP_AGAIN, code="path-clash"))
     return list(files.values())
 
 
@@ -238,7 +258,7 @@ def is_zip(name: str, stream: BinaryIO) -> bool:
     is_named_archive = name.casefold().endswith(ARCHIVE_SUFFIXES)
     if start.startswith(_ZIP_MARKS) or (is_named_archive and zipfile.is_zipfile(stream)):
         return True
-    not_a_zip = Problem(name, "it is not a zip (rar, 7z and tar are not read)", _ZIP_AGAIN)
+    not_a_zip = Problem(name, "it is not a zip (rar, 7z and tar are not read)", _ZIP_AGAIN, code="not-a-zip")
     if start.startswith(_OTHER_ARCHIVE_MARKS):
         raise Refused(not_a_zip)
     if name.casefold().endswith(".zip"):  # a failed download may be empty, or an error page
@@ -286,7 +306,7 @@ def _open_folder(root: Path, limits: Limits, follow_links: bool) -> Archive:
 
 def _existing(path: Path) -> Path:
     if not path.exists():
-        raise SetupError(Problem(str(path), "there is no such file or folder", "check the path"))
+        raise SetupError(Problem(str(path), "there is no such file or folder", "check the path", code="not-found"))
     return path
 
 

@@ -29,6 +29,19 @@ _TYPE_NAMES = {
     "object": "a set of keys and values",
     "null": "null",
 }
+_CODES = {
+    "required": "missing-key",
+    "additionalProperties": "unknown-key",
+    "type": "wrong-type",
+    "enum": "unknown-value",
+    "minimum": "out-of-range",
+    "maximum": "out-of-range",
+    "minItems": "too-few-values",
+    "minProperties": "too-few-values",
+    "maxItems": "too-many-values",
+    "minLength": "blank-value",
+    "maxLength": "text-too-long",
+}
 _BOUNDS = {
     "minimum": "must be at least {:,}",
     "maximum": "must be at most {:,}",
@@ -107,9 +120,10 @@ class Checker:
         lines = lines or {}
         problems: dict[Problem, None] = {}
         for error in self._validator.iter_errors(value):
+            code = _CODES.get(str(error.validator), "invalid-value")
             for path, cause, fix in _explain(error):
                 line = next((lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in lines), None)
-                problems[Problem(file, cause, fix, line)] = None
+                problems[Problem(file, cause, fix, line, code=code)] = None
         return sorted(problems, key=lambda problem: problem.line or 0)
 
 
@@ -118,8 +132,14 @@ def invalid_json(error: Exception, file: str, first_line: int = 1) -> Problem:
     fix = "use double quotes, lower-case true, false and null, and no comments or trailing commas"
     if isinstance(error, json.JSONDecodeError):
         cause = f"it is not valid JSON ({error.msg.removesuffix(' at').lower()} at column {error.colno})"
-        return Problem(file, cause, fix, first_line + error.lineno - 1)
-    return Problem(file, "it is not usable JSON (nested too deep, or a number that can't be read)", fix, first_line)
+        return Problem(file, cause, fix, first_line + error.lineno - 1, code="invalid-json")
+    return Problem(
+        file,
+        "it is not usable JSON (nested too deep, or a number that can't be read)",
+        fix,
+        first_line,
+        code="invalid-json",
+    )
 
 
 def parse_json(text: str, file: str, schema: Schema) -> Any:
@@ -132,12 +152,16 @@ def parse_json(text: str, file: str, schema: Schema) -> Any:
         found: dict[str, Any] = {}
         for key, value in pairs:
             if found.setdefault(key, value) != value:
-                raise Refused(Problem(file, f"`{shorten(key)}` is given twice", "keep one", line_of(key)))
+                raise Refused(
+                    Problem(file, f"`{shorten(key)}` is given twice", "keep one", line_of(key), code="duplicate-key")
+                )
         return found
 
     def no_constant(name: str) -> None:
         line = text.count("\n", 0, text.find(name)) + 1
-        raise Refused(Problem(file, f"{name} is not a number", "write a number, or leave the key out", line))
+        raise Refused(
+            Problem(file, f"{name} is not a number", "write a number, or leave the key out", line, code="invalid-json")
+        )
 
     try:
         value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=no_constant, strict=False)
@@ -157,9 +181,9 @@ class Document:
     lines: dict[KeyPath, int]
     blank_choices: list[KeyPath] = field(default_factory=list)  # blank keys that take a number, a switch or a choice
 
-    def problem(self, path: KeyPath, cause: str, fix: str) -> Problem:
+    def problem(self, path: KeyPath, cause: str, fix: str, *, code: str) -> Problem:
         """Describe a fault by its key and line."""
-        return Problem(self.file, f"`{key_name(path)}` {cause}", fix, self.lines.get(path))
+        return Problem(self.file, f"`{key_name(path)}` {cause}", fix, self.lines.get(path), code=code)
 
 
 def _scalar(node: yaml.ScalarNode, schema: Schema) -> Any:
@@ -192,7 +216,11 @@ def _is_rest_of_value(mapping: yaml.Node, key: yaml.Node) -> bool:
 def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document) -> Any:
     document.lines.setdefault(path, node.start_mark.line + 1)
     if len(document.lines) > _MOST_NODES or len(path) > 20:
-        raise Refused(Problem(document.file, "it is too large or too deeply nested", "remove YAML aliases"))
+        raise Refused(
+            Problem(
+                document.file, "it is too large or too deeply nested", "remove YAML aliases", code="too-many-values"
+            )
+        )
     if isinstance(node, yaml.ScalarNode):
         return _scalar(node, schema)
     if isinstance(node, yaml.SequenceNode):
@@ -203,14 +231,18 @@ def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document)
         is_repeat = (*path, key) in document.lines
         document.lines[*path, key] = key_node.start_mark.line + 1
         if is_repeat:
-            raise Refused(document.problem((*path, key), "is given twice", "keep one"))
+            raise Refused(document.problem((*path, key), "is given twice", "keep one", code="duplicate-key"))
         child = schema.get("properties", {}).get(key) or schema.get("additionalProperties") or {}
         if not _is_blank(value_node):
             mapping[key] = _convert(value_node, child, (*path, key), document)
         elif _is_rest_of_value(node, key_node) and (key.isdigit() or not child):
             cause = f"has a comma before `{shorten(key)}`, which ends the value there"
             fix = "put quotes around a text that holds a comma, and write a number as 0.741 or 1500"
-            raise Refused(Problem(document.file, f"`{key_name(path)}` {cause}", fix, document.lines[*path, key]))
+            raise Refused(
+                Problem(
+                    document.file, f"`{key_name(path)}` {cause}", fix, document.lines[*path, key], code="unquoted-comma"
+                )
+            )
         elif "enum" in child or child.get("type") in ("integer", "number", "boolean"):
             document.blank_choices.append((*path, key))
         elif key not in schema.get("properties", {}) and (not child or child.get("type") == "object"):
@@ -226,9 +258,9 @@ def compose_yaml(text: str, file: str) -> yaml.Node:
     except (yaml.YAMLError, RecursionError) as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", "unreadable characters")
         line = mark.line + 1 if mark else None
-        raise Refused(Problem(file, f"it is not valid YAML ({cause})", _YAML_FIX, line)) from None
+        raise Refused(Problem(file, f"it is not valid YAML ({cause})", _YAML_FIX, line, code="invalid-yaml")) from None
     if node is None:
-        raise Refused(Problem(file, "it is empty", "fill it in"))
+        raise Refused(Problem(file, "it is empty", "fill it in", code="empty-file"))
     return node
 
 

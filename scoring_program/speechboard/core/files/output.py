@@ -196,7 +196,11 @@ class Output:
         self._force = force
         self._are_results = are_results
         if folder.exists() and not folder.is_dir():
-            raise SetupError(Problem(str(folder), "it is a file, and the results need a folder", "choose a new name"))
+            raise SetupError(
+                Problem(
+                    str(folder), "it is a file, and the results need a folder", "choose a new name", code="not-a-folder"
+                )
+            )
 
     def own_files(self) -> list[str]:
         """Return the names of the unchanged files that any command wrote with this folder as its output."""
@@ -280,14 +284,16 @@ class Output:
         for name in names:
             path = self.folder / name
             if path.is_dir():
-                problems[name] = Problem(str(path), "it is a folder, and a file of this name is needed", _MOVE_IT)
+                problems[name] = Problem(
+                    str(path), "it is a folder, and a file of this name is needed", _MOVE_IT, code="not-a-file"
+                )
             for parent in path.parents:
                 if os.path.lexists(parent) and not parent.is_dir():
                     cause = "it is a file, and a folder of this name is needed"
-                    problems[name] = Problem(str(parent), cause, _MOVE_IT)
+                    problems[name] = Problem(str(parent), cause, _MOVE_IT, code="not-a-folder")
         for name, source in self._inputs_among(names, record).items():
             cause = f"a result would overwrite it, and it belongs to the input {source}"
-            problems[name] = Problem(str(self.folder / name), cause, "choose another --output")
+            problems[name] = Problem(str(self.folder / name), cause, "choose another --output", code="overwrites-input")
         return problems
 
     def _check(self, files: Mapping[str, bytes | None], record: Mapping[str, _Entry]) -> None:
@@ -301,7 +307,9 @@ class Output:
             cause = "it has changed since speechboard wrote it"
             if name not in record:
                 cause = "it is in the way, and speechboard has no record of writing it"
-            problems[name] = Problem(str(path), cause, "move it away, choose another --output, or give --force")
+            problems[name] = Problem(
+                str(path), cause, "move it away, choose another --output, or give --force", code="file-in-the-way"
+            )
         _stop_at(problems.values())
 
     def _commit(self, files: Mapping[str, bytes], removed: Collection[str], record: Mapping[str, _Entry]) -> None:
@@ -360,7 +368,14 @@ def zip_output(path: Path, inputs: Iterable[Path | None], force: bool = False) -
     This stops at once if the zip would replace an input. Call `check([path.name])` too before long work.
     """
     if path.suffix.casefold() != ".zip" or path.is_dir():
-        raise SetupError(Problem(str(path), "it can't be the output", "give --output a file name that ends in .zip"))
+        raise SetupError(
+            Problem(
+                str(path),
+                "it can't be the output",
+                "give --output a file name that ends in .zip",
+                code="invalid-output",
+            )
+        )
     sources = list(inputs)
     Output(path.parent, sources, force=True).check([path.name])
     return Output(path.parent, sources, force)

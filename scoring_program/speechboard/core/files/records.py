@@ -72,7 +72,9 @@ def collect_texts(
         if len(text) > limits.text_characters:
             cause = f"the text of {name or quotable(cell)} has {len(text):,} characters"
             cause += f", and the limit is {limits.text_characters:,}"
-            findings.add(Problem(file, cause, "cut it short: the model has probably looped", line))
+            findings.add(
+                Problem(file, cause, "cut it short: the model has probably looped", line, code="text-too-long")
+            )
             text = ""
         if name is None:
             unknown.append((line, cell))
@@ -85,7 +87,7 @@ def collect_texts(
                 cause = f"{name} appears twice with different texts"
                 if line:
                     cause += f" (first on line {lines[name]})"
-                findings.add(Problem(file, cause, "keep one of them", line))
+                findings.add(Problem(file, cause, "keep one of them", line, code="duplicate-id"))
     if unknown:
         line, cell = unknown[0]
         if texts:
@@ -94,7 +96,7 @@ def collect_texts(
         else:
             cause = f"none of its names is known: the first is {quotable(cell)}, and ours look like {known.example}"
             fix = "use the names of this split, as in a kit's templates; this may be the wrong split or language"
-            findings.add(Problem(file, cause, fix, line))
+            findings.add(Problem(file, cause, fix, line, code="no-known-ids"))
     return texts
 
 
@@ -115,7 +117,7 @@ def check_row_names(records: Sequence[Record], file: str, findings: Findings) ->
         if not name or is_lone_word or _is_out_of_place(name, names[0], patterns, len(names)):
             cause = "the row has no audio file name like the others, so it may be the rest of the row above"
             fix = "join it to the row above if a line break split them, or give it such a name, or delete it"
-            findings.add(Problem(file, cause, fix, line))
+            findings.add(Problem(file, cause, fix, line, code="row-without-name"))
 
 
 def _pattern(name: str) -> str:
@@ -163,7 +165,13 @@ def _spread_out(text: str, file: str) -> Iterator[tuple[int, Any]]:
     if in_array and text[position:].strip() != "]":
         cause = "the array doesn't end with `]`" if position == len(text) else "more follows the end of the array"
         raise Refused(
-            Problem(file, cause, "write one whole array, or one object a line", text.count("\n", 0, position) + 1)
+            Problem(
+                file,
+                cause,
+                "write one whole array, or one object a line",
+                text.count("\n", 0, position) + 1,
+                code="invalid-json",
+            )
         )
 
 
@@ -182,7 +190,9 @@ def json_records(text: str, file: str, at_most: int, findings: Findings) -> Iter
     for count, (line, value) in enumerate(records, 1):
         if count > at_most:
             cause = f"it has more records than the limit of {at_most:,}"
-            raise Refused(Problem(file, cause, "keep one record for each item of this phase", line))
+            raise Refused(
+                Problem(file, cause, "keep one record for each item of this phase", line, code="too-many-records")
+            )
         yield line, value
 
 
@@ -264,4 +274,4 @@ def refuse_garbled(records: Sequence[Record], file: str) -> None:
             # In a language with few accents, most texts can't show it.
             is_usual |= all(text.isascii() or garbling.shows_in(text) for _, _, text in sample)
         if is_usual:
-            raise Refused(Problem(file, garbling.cause, garbling.fix, lines[0]))
+            raise Refused(Problem(file, garbling.cause, garbling.fix, lines[0], code="garbled-text"))

@@ -59,7 +59,7 @@ class Table:
             return None
         cause = f"the row has {len(cells):,} cells where {width} columns are expected"
         fix = f"name extra columns in a header, and quote a text that holds a {SEPARATORS[self.separator]}"
-        return Problem(self.file, cause, fix, line)
+        return Problem(self.file, cause, fix, line, code="wrong-cell-count")
 
 
 def table_bytes(header: Sequence[str], rows: Collection[Sequence[str]]) -> bytes:
@@ -338,7 +338,7 @@ def _refuse_json(text: str, file: str) -> None:
     if start := _JSON_START.match(text):
         cause = "it is JSON Lines or JSON, such as a NeMo manifest, and not a table"
         fix = "write a line for each item, with its name, a tab and its text"
-        raise Refused(Problem(file, cause, fix, text.count("\n", 0, start.start(1)) + 1))
+        raise Refused(Problem(file, cause, fix, text.count("\n", 0, start.start(1)) + 1, code="not-a-table"))
 
 
 @dataclass(frozen=True)
@@ -396,7 +396,7 @@ def _repeats_header(table: Table, name: str) -> bool:
 
 def _too_short(table: Table, line: int, cells: list[str], width: int) -> Problem:
     cause = f"the row has {len(cells)} cells for {width} columns, so its text may be in the wrong one"
-    return Problem(table.file, cause, "give it a cell in each column, even an empty one", line)
+    return Problem(table.file, cause, "give it a cell in each column, even an empty one", line, code="wrong-cell-count")
 
 
 def _usual_cells(table: Table, width: int, column: int) -> set[str]:
@@ -425,7 +425,7 @@ def _value_column(table: Table, wanted: ValueColumn, findings: Findings) -> tupl
     if table.name_column >= max(len(table.header), 2):
         cause = f"the names are in column {table.name_column + 1}, and no header names that many columns"
         fix = "put the names first, or name every column in a header"
-        raise Refused(Problem(table.file, cause, fix, table.rows[0][0] if table.rows else None))
+        raise Refused(Problem(table.file, cause, fix, table.rows[0][0] if table.rows else None, code="no-text-column"))
     if len(table.header) < 2:
         indexed = table.name_column == 1 and all(cell.strip('" ').isdigit() for cell in _column(table, 0))
         if indexed and any(_column(table, 2)):
@@ -450,7 +450,11 @@ def _headed_column(table: Table, wanted: ValueColumn, findings: Findings) -> int
         with_text = _with_text(table, rows, candidates)
     if not candidates:
         fix = f"add the texts in a column called `{wanted.headings[0]}`"
-        raise Refused(Problem(table.file, "its header names no column for the texts", fix, table.header_line))
+        raise Refused(
+            Problem(
+                table.file, "its header names no column for the texts", fix, table.header_line, code="no-text-column"
+            )
+        )
     candidates = with_text or _without_words(table, rows, headed or candidates)
     if not _agree(rows, candidates):
         raise Refused(_rivalry(table, rows, candidates, wanted))
@@ -511,7 +515,7 @@ def _rivalry(table: Table, rows: list[Row], rivals: list[int], wanted: ValueColu
                 return _too_short(table, line, cells, width)
     cause = f"columns {some(str(column + 1) for column in rivals)} differ, and each could be the one to read"
     fix = f"save a table with only the names and that column, called `{wanted.headings[0]}`"
-    return Problem(table.file, cause, fix, table.header_line)
+    return Problem(table.file, cause, fix, table.header_line, code="two-text-columns")
 
 
 def _unseparated(table: Table, line: int, cell: str, recognise: Recogniser) -> Problem | None:
@@ -519,7 +523,9 @@ def _unseparated(table: Table, line: int, cell: str, recognise: Recogniser) -> P
     if not any(rest) or recognise(first) < (Likeness.KNOWN if len(first) > 8 else Likeness.CERTAIN):
         return None
     separator = SEPARATORS[table.separator]
-    return Problem(table.file, f"no {separator} follows the name", f"put one {separator} after the name", line)
+    return Problem(
+        table.file, f"no {separator} follows the name", f"put one {separator} after the name", line, code="no-separator"
+    )
 
 
 def _join_loose_lines(
@@ -539,7 +545,11 @@ def _join_loose_lines(
             findings.warn("Ignored, below the table", f"{table.file} line {entry.line}")
         else:
             cause = "the line has no name: it may be a footer, or the rest of the text above"
-            findings.add(Problem(table.file, cause, "delete it, or join it to the row above", entry.line))
+            findings.add(
+                Problem(
+                    table.file, cause, "delete it, or join it to the row above", entry.line, code="row-without-name"
+                )
+            )
     for record, texts in continuations.items():
         line, name, value = records[record]
         records[record] = line, name, "\n".join([value, *texts])

@@ -18,10 +18,12 @@ def decode(data: bytes, file: str) -> str:
         text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Refused(Problem(file, "the encoding is not UTF-8", _SAVE_AS_UTF8, line)) from None
+        raise Refused(Problem(file, "the encoding is not UTF-8", _SAVE_AS_UTF8, line, code="not-utf8")) from None
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
-        raise Refused(Problem(file, "it holds NUL bytes, so it is not UTF-8 text", _SAVE_AS_UTF8, line))
+        raise Refused(
+            Problem(file, "it holds NUL bytes, so it is not UTF-8 text", _SAVE_AS_UTF8, line, code="not-utf8")
+        )
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -72,7 +72,14 @@ class AsrChallenge(Challenge):
         if code := self.rules.find_code(key):
             return {f"{self.rules.folders_for(code)[0]}/{code}": value}
         fix = "give {folder: {language: {clip: text}}}, or {language: {clip: text}}"
-        raise Refused(Problem("The mapping", f"`{shorten(key)}` is neither a folder of languages nor a language", fix))
+        raise Refused(
+            Problem(
+                "The mapping",
+                f"`{shorten(key)}` is neither a folder of languages nor a language",
+                fix,
+                code="unknown-language",
+            )
+        )
 
     def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
         """They are given by folder, language and clip. A language with no folder above it goes into its first."""
@@ -80,14 +87,22 @@ class AsrChallenge(Challenge):
         for key, value in predictions.items():
             for part, table in self._tables(str(key), value).items():
                 if f"{part}.tsv" in files:
-                    raise Refused(Problem(part, "it is given twice", "keep one"))
+                    raise Refused(Problem(part, "it is given twice", "keep one", code="duplicate-name"))
                 files[f"{part}.tsv"] = clips_file(given_texts(table, part))
         return files
 
     def final_gaps(self, reference: Reference) -> list[Problem]:
         absent = [code for code in self.rules.languages if code not in reference.subsets]
         cause = f"a final phase must cover every language, and this lacks {some(absent)}"
-        return [Problem(reference.name, cause, "add them, or remove them from the challenge file")] if absent else []
+        return (
+            [
+                Problem(
+                    reference.name, cause, "add them, or remove them from the challenge file", code="missing-languages"
+                )
+            ]
+            if absent
+            else []
+        )
 
     def prepare(self, source: str, split: str, baseline: Path | None) -> "Prepared":
         from speechboard.kinds.asr.team.prepare import prepare

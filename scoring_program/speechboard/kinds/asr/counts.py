@@ -84,7 +84,11 @@ class AsrCounter(Counter):
             if not any(map(rules.languages[code].has_words, clips.values())):
                 wordless.append(f"{code}.tsv")
         if wordless:
-            raise SetupError(Problem(some(wordless), "no word is left after cleaning", "fill it in, or remove it"))
+            raise SetupError(
+                Problem(
+                    some(wordless), "no word is left after cleaning", "fill it in, or remove it", code="empty-reference"
+                )
+            )
 
     def _cleaned_references(self, code: str) -> list[str]:
         if code not in self._cleaned:

@@ -128,7 +128,9 @@ def _languages(document: Document, default_cleaning: str, findings: Findings) ->
     for code, values in sorted(document.value["languages"].items()):
         if heading(code) in spellings:
             cause = "can't be told from another file's name"
-            findings.add(document.problem(("languages", code), cause, "give it another code"))
+            findings.add(
+                document.problem(("languages", code), cause, "give it another code", code="ambiguous-language")
+            )
         spellings.add(heading(code))
         languages[code] = Language(
             code=code,
@@ -152,7 +154,7 @@ def _folders(document: Document, findings: Findings) -> dict[str, Folder]:
         for spelling in (name, *aliases):
             if owners.setdefault(heading(spelling), name) != name:
                 cause = f"can't be told from `{owners[heading(spelling)]}` by the name `{spelling}`"
-                findings.add(document.problem(("folders", name), cause, "rename one"))
+                findings.add(document.problem(("folders", name), cause, "rename one", code="ambiguous-language"))
         folders[name] = Folder(name, tuple(values["groups"]), aliases, tuple(values.get("ignores", ())), name in scored)
     return folders
 
@@ -166,13 +168,20 @@ def _check_groups(
     for language in languages.values():
         if language.group not in housed:
             fix = f"use one of {some(housed)}, or add it to a folder's `groups`"
-            findings.add(document.problem(("languages", language.code, "group"), "is in no folder", fix))
+            findings.add(
+                document.problem(("languages", language.code, "group"), "is in no folder", fix, code="unused-language")
+            )
     for folder in folders.values():
         for group in [group for group in folder.groups if group not in spoken]:
             guess = nearest(group, spoken, cutoff=0.75)
             fix = f"did you mean `{guess}`?" if guess else "remove it, with any folder and task that it leaves empty"
             findings.add(
-                document.problem(("folders", folder.name, "groups"), f"has `{group}`, as no language does", fix)
+                document.problem(
+                    ("folders", folder.name, "groups"),
+                    f"has `{group}`, as no language does",
+                    fix,
+                    code="unused-setting",
+                )
             )
 
 
@@ -202,12 +211,12 @@ def meaningless_settings(document: Document, rules: AsrRules, reference: Referen
         if "spaces" not in language.stated_keys and is_written_without_spaces(texts):
             cause = "is written without spaces, so counting its words means nothing"
             fix = "add `spaces: false` to it, or `spaces: true` if its texts are split into words"
-            yield document.problem(("languages", code), cause, fix)
+            yield document.problem(("languages", code), cause, fix, code="unspaced-script")
         may_keep_punctuation = "normalise" not in language.stated_keys and language.normalise in _CLEANINGS_OF_2025
         if may_keep_punctuation and has_sentence_punctuation(texts):
             cause = f"has sentence punctuation that `normalise: {language.normalise}` leaves on its words"
             fix = f"add `normalise: unicode` to it, or `normalise: {language.normalise}` to count that punctuation"
-            yield document.problem(("languages", code), cause, fix)
+            yield document.problem(("languages", code), cause, fix, code="uncleaned-punctuation")
 
 
 def _rule(task: Task) -> str:

@@ -166,7 +166,9 @@ class _Layout:
         if any(other.texts() != first.texts() for other in others):
             cause = f"each could be the entry for {name}, and they differ"
             fix = "give or zip only the folder that holds your entry"
-            self._findings.add(Problem(some(rival.shown for rival in (first, *others)), cause, fix))
+            self._findings.add(
+                Problem(some(rival.shown for rival in (first, *others)), cause, fix, code="ambiguous-entry")
+            )
         return first
 
     def choose_folders(self) -> None:
@@ -296,7 +298,12 @@ class _Layout:
         place = places[lost[0]]
         cause = f"it has texts for {some(lost)}, which would not count there, and nothing is entered as {place}"
         table = "a table for each language, such as" if len(lost) > 1 else "a table,"
-        return Problem(member.name, cause, f"if they are your system's, save them as {table} {place}. {_OR_LEAVE_OUT}")
+        return Problem(
+            member.name,
+            cause,
+            f"if they are your system's, save them as {table} {place}. {_OR_LEAVE_OUT}",
+            code="misplaced-texts",
+        )
 
     def _unreadable_entries(self) -> Iterator[tuple[Member, Problem]]:
         """Name each file that can't be read, where its name or its place shows that it was meant as an entry."""
@@ -319,7 +326,7 @@ class _Layout:
         if self._is_too_large(member) or not (cause := self._contents.why_no_table(member, code)):
             return None
         fix = f"if it holds your texts, save them as tab-separated UTF-8 in {copy.shown}{code}.tsv. {_OR_LEAVE_OUT}"
-        return Problem(member.name, f"{code} has no table here, and {cause}", fix)
+        return Problem(member.name, f"{code} has no table here, and {cause}", fix, code="not-a-table")
 
     def _binary_for(self, folder: str, member: Member) -> Problem | None:
         """Return the problem of a file that isn't text and stands for a task folder with no entry."""
@@ -329,7 +336,7 @@ class _Layout:
             return None
         cause = f"it is not a text table, and nothing else is entered for {folder}"
         fix = f"if it holds your entry, save each language as tab-separated UTF-8 in {folder}/. {_OR_LEAVE_OUT}"
-        return Problem(member.name, cause, fix)
+        return Problem(member.name, cause, fix, code="not-a-table")
 
     def _is_too_large(self, member: Member) -> bool:
         """A file over the limit for a table, such as a checkpoint, can't have been one."""
@@ -348,7 +355,9 @@ class _Layout:
             if not tables:
                 unread = self._passed_over or [some(member.name for member in self._members)]
                 cause = f"{problem.cause}; {unread[0]} was not read" if self._members else problem.cause
-                problem = Problem(upload, cause, f"{problem.fix}. The task folders are {folders}")
+                problem = Problem(
+                    upload, cause, f"{problem.fix}. The task folders are {folders}", code="nothing-to-score"
+                )
             self._findings.add(problem)
 
 

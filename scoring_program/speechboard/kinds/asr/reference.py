@@ -27,12 +27,18 @@ _Reading = TypeVar("_Reading")
 def _rate(cell: str, file: str, line: int) -> float:
     match = _RATE.fullmatch(cell.strip().strip('"').strip())
     if not match:
-        raise Refused(Problem(file, "the rate is not a number", "write a fraction, such as 0.741", line))
+        raise Refused(
+            Problem(file, "the rate is not a number", "write a fraction, such as 0.741", line, code="invalid-rate")
+        )
     rate = float(match[1].replace(",", "."))
     if match[2]:
         return round(rate / 100, 15)
     if rate > _HIGHEST_RATE:
-        raise Refused(Problem(file, f"a rate of {match[1]} looks like a percentage", "write 0.741 or 74.1%", line))
+        raise Refused(
+            Problem(
+                file, f"a rate of {match[1]} looks like a percentage", "write 0.741 or 74.1%", line, code="invalid-rate"
+            )
+        )
     return rate
 
 
@@ -54,7 +60,15 @@ def read_figures(rules: AsrRules, member: Member, findings: Findings) -> Figures
                 with findings.gathering():
                     rate = _rate(cell, member.name, line)
                     if figures[metric.key].setdefault(code, rate) != rate:
-                        raise Refused(Problem(member.name, f"{code} has two different baselines", "keep one", line))
+                        raise Refused(
+                            Problem(
+                                member.name,
+                                f"{code} has two different baselines",
+                                "keep one",
+                                line,
+                                code="baselines-differ",
+                            )
+                        )
     for code, language in rules.languages.items():
         if not language.spaces:  # both metrics count its characters
             for metric, other in ((WER, CER), (CER, WER)):
@@ -82,7 +96,11 @@ def _one_reading(readings: list[tuple[Member, _Reading]]) -> _Reading:
     for other, other_reading in others:
         if other_reading != reading:
             fix = "give the folder of one split, with one file for each language and one baseline"
-            raise Refused(Problem(other.name, f"it differs from {first.name}, which has the same role", fix))
+            raise Refused(
+                Problem(
+                    other.name, f"it differs from {first.name}, which has the same role", fix, code="references-differ"
+                )
+            )
     return reading
 
 
@@ -95,7 +113,14 @@ def _refuse_a_submission(rules: AsrRules, archive: Archive, tables: Mapping[str,
         readings = [read_transcriptions(member, Findings()) for member in members]
         if any(reading != readings[0] for reading in readings):
             cause = f"it looks like a submission, since its tables for {code} in {some(sorted(folders))} differ"
-            raise Refused(Problem(archive.name, cause, "swap the submission and the reference, if they are mixed up"))
+            raise Refused(
+                Problem(
+                    archive.name,
+                    cause,
+                    "swap the submission and the reference, if they are mixed up",
+                    code="swapped-arguments",
+                )
+            )
 
 
 def _read_baseline(rules: AsrRules, code: str, members: list[Member], known: KnownNames, findings: Findings) -> Texts:
@@ -133,7 +158,9 @@ def read_reference(rules: AsrRules, archive: Archive) -> Reference:
         with findings.gathering():
             clips = languages[code] = _one_reading([(m, read_transcriptions(m, findings)) for m in members])
             if not clips:
-                raise Refused(Problem(members[0].name, "it lists no clip", "fill it in, or remove it"))
+                raise Refused(
+                    Problem(members[0].name, "it lists no clip", "fill it in, or remove it", code="empty-reference")
+                )
             if code not in predictions:
                 continue
             texts = _read_baseline(rules, code, predictions[code], KnownNames(clips), findings)
@@ -148,7 +175,9 @@ def read_reference(rules: AsrRules, archive: Archive) -> Reference:
             figures = _one_reading([(member, read_figures(rules, member, findings)) for member in figure_tables])
     if not tables:
         fix = f"give a folder with files such as {next(iter(rules.languages))}.tsv; `speechboard prepare` makes one"
-        findings.add(Problem(archive.name, "it has no table for any of the challenge's languages", fix))
+        findings.add(
+            Problem(archive.name, "it has no table for any of the challenge's languages", fix, code="empty-reference")
+        )
     findings.refuse_if_any()
     without_predictions = [code for code in languages if code not in baseline_texts]
     needed_figures = {}

@@ -38,7 +38,14 @@ def _declared_sizes(
     if not isinstance(declared, dict):
         is_over_some_limit = declared >= min(limited.values(), default=declared + 1)
         if is_over_some_limit and len({task.folders for task in tasks if task.model_mb}) > 1:
-            raise Refused(Problem(DECLARATION, f"one size can't stand for the models of {some(limited)}", fix))
+            raise Refused(
+                Problem(
+                    DECLARATION,
+                    f"one size can't stand for the models of {some(limited)}",
+                    fix,
+                    code="ambiguous-model-size",
+                )
+            )
         return dict.fromkeys(limited, declared)
     sizes = {}
     for spelling, size in declared.items():

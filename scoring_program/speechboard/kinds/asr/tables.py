@@ -93,7 +93,9 @@ def _check_unknown_rows(records: list[Record], table: Table, known: KnownNames, 
         could_be_text = table.separator != "\t" or len(name.split()) != 1
         if could_be_text and line == line_below(above) and not known.likeness(name):
             cause = "the row has no audio file name, so it may be the rest of the text above"
-            findings.add(Problem(table.file, cause, "join it to the row above, or delete it", line))
+            findings.add(
+                Problem(table.file, cause, "join it to the row above, or delete it", line, code="row-without-name")
+            )
 
 
 def read_transcriptions(member: Member, findings: Findings) -> dict[str, str]:

@@ -78,7 +78,7 @@ def find_model(name: str) -> EntityModel:
     folder = _model_folder(name)
     problems = []
     if not _has_spacy():
-        problems.append(Problem("spaCy", "it is not installed", _INSTALL_EXTRA))
+        problems.append(Problem("spaCy", "it is not installed", _INSTALL_EXTRA, code="not-installed"))
     if folder is None:
         problems.append(_missing_model(name))
     if problems or folder is None:
@@ -86,7 +86,7 @@ def find_model(name: str) -> EntityModel:
     model = EntityModel(folder, _read_label(folder, name), importlib.metadata.version("spacy"), _files_hash(folder))
     if name == OFFICIAL_MODEL and not model.is_official:
         cause = f"{model.label} is installed, and the official version is {OFFICIAL_VERSION}"
-        raise SetupError(Problem(name, cause, INSTALL_COMMAND))
+        raise SetupError(Problem(name, cause, INSTALL_COMMAND, code="wrong-model-version"))
     return model
 
 
@@ -102,10 +102,12 @@ def load_pipeline(folder: Path) -> "Language":
             pipeline = spacy.load(folder, config=_boolean_overrides(config["components"]))
     except Exception as error:  # spaCy's faults have no common class
         cause = f"spaCy can't load it ({shorten(' '.join(str(error).split()), 300)})"
-        raise SetupError(Problem(str(folder), cause, f"{_INSTALL_EXTRA}, and install the model again")) from None
+        raise SetupError(
+            Problem(str(folder), cause, f"{_INSTALL_EXTRA}, and install the model again", code="damaged-model")
+        ) from None
     if not any("doc.ents" in pipeline.get_pipe_meta(name).assigns for name in pipeline.pipe_names):
         cause = "the model has no component that finds entities"
-        raise SetupError(Problem(str(folder), cause, "give another, or none"))
+        raise SetupError(Problem(str(folder), cause, "give another, or none", code="no-entity-component"))
     pipeline.select_pipes(disable=_unneeded_annotators(pipeline))
     pipeline.max_length = 10**9  # the challenge's limits apply instead
     return pipeline
@@ -146,8 +148,10 @@ def _model_folder(name: str) -> Path | None:
 
 def _missing_model(name: str) -> Problem:
     if name == OFFICIAL_MODEL:
-        return Problem(name, "the official entity model is not installed", INSTALL_COMMAND)
-    return Problem(name, "there is no such spaCy model", "give an installed model's name, its folder, or none")
+        return Problem(name, "the official entity model is not installed", INSTALL_COMMAND, code="not-installed")
+    return Problem(
+        name, "there is no such spaCy model", "give an installed model's name, its folder, or none", code="not-found"
+    )
 
 
 def _read_label(folder: Path, name: str) -> str:
@@ -155,7 +159,9 @@ def _read_label(folder: Path, name: str) -> str:
         meta = json.loads((folder / "meta.json").read_bytes())
         return f"{meta['lang']}_{meta['name']}-{meta['version']}"
     except (OSError, ValueError, KeyError, TypeError):
-        raise SetupError(Problem(name, "the model's meta.json is missing or damaged", "install it again")) from None
+        raise SetupError(
+            Problem(name, "the model's meta.json is missing or damaged", "install it again", code="damaged-model")
+        ) from None
 
 
 def _files_hash(folder: Path) -> str:

@@ -165,7 +165,9 @@ class NotesLayout:
             self._findings.add(problem)
         if not chosen and not self._findings.problems:
             unread = f"; {some(member.name for member in self._members)} had no notes" if self._members else ""
-            self._findings.add(Problem(upload, f"there is nothing to score{unread}", _HOW_TO_WRITE))
+            self._findings.add(
+                Problem(upload, f"there is nothing to score{unread}", _HOW_TO_WRITE, code="nothing-to-score")
+            )
         return chosen
 
     def _one_of(self, sources: list[NotesSource], worth: _Worth) -> NotesSource:
@@ -177,7 +179,9 @@ class NotesLayout:
         if any(other.filled() != first.filled() for other in others):
             cause = "more than one file could hold the notes, and they differ"
             fix = "give or zip only the folder or file that is your entry"
-            self._findings.add(Problem(some(source.name for source in (first, *others)), cause, fix))
+            self._findings.add(
+                Problem(some(source.name for source in (first, *others)), cause, fix, code="ambiguous-entry")
+            )
         return first
 
     def _lost_entries(self, bystanders: Sequence[Member], chosen: NotesSource | None) -> Iterator[Problem]:
@@ -193,9 +197,16 @@ class NotesLayout:
                 texts = without_boilerplate(self._mentions.words_after_names(text))
                 if are_texts_for(texts.values(), self._reference.size):
                     cause = f"it has texts for the ids, but not as records with `id` and `{SUMMARY}`"
-                    yield Problem(member.name, f"{cause}, and nothing else has your notes", fix)
+                    yield Problem(
+                        member.name, f"{cause}, and nothing else has your notes", fix, code="unreadable-notes"
+                    )
             elif chosen and member.parts[:-1] == chosen.folder and _is_unreadable(member, self._limits):
-                yield Problem(member.name, f"it is not text, and {chosen.name} doesn't have your notes", fix)
+                yield Problem(
+                    member.name,
+                    f"it is not text, and {chosen.name} doesn't have your notes",
+                    fix,
+                    code="unreadable-notes",
+                )
 
     def _is_raw_output(self, member: Member) -> bool:
         """Tell raw output by its name, and from raw data by the ids that it names. An archive can't be searched."""

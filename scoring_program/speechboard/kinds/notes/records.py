@@ -52,7 +52,7 @@ def _file_records(
         if isinstance(value, dict) and (value.get(key) != value.get(key) or (ids_suffice and key not in value)):
             value[key] = None  # NaN is how pandas and json.dumps spell a missing text
         if not _is_record(value, key):
-            unshown = Problem(member.name, "the record is not valid", "see the schema", line)
+            unshown = Problem(member.name, "the record is not valid", "see the schema", line, code="invalid-record")
             explain = findings.total < SHOWN_PROBLEMS
             for problem in _record_checker(key).problems(value, member.name, {(): line}) if explain else [unshown]:
                 findings.add(problem)
@@ -74,7 +74,11 @@ def _file_records(
 def check_own_id(name: str, file: str, line: int | None = None) -> None:
     """Refuse an organiser's id that may be a text, since a sealed bundle holds the ids."""
     if reads_as_text(name):
-        raise Refused(Problem(file, "an id has so many words that it may be a text", "give it a short id", line))
+        raise Refused(
+            Problem(
+                file, "an id has so many words that it may be a text", "give it a short id", line, code="text-as-id"
+            )
+        )
 
 
 def read_texts(

@@ -50,7 +50,14 @@ def _read_texts(members: Sequence[Member], key: str, known: KnownNames | None, f
     if not files and not texts and len(members) == 1 and members[0].base_name != MANIFEST:
         files = list(members)
     if len(files) > 1:
-        raise Refused(Problem(some(file.name for file in files), f"each could hold the {key} texts", "give one"))
+        raise Refused(
+            Problem(
+                some(file.name for file in files),
+                f"each could hold the {key} texts",
+                "give one",
+                code="references-differ",
+            )
+        )
     if not files and not texts:
         return {}
     return read_texts(files or texts, not files, key, known, NO_LIMITS, findings)
@@ -61,7 +68,7 @@ def _read_own(members: Sequence[Member], key: str, name: str) -> dict[str, str]:
     texts = _read_texts(members, key, None, findings)
     if not texts and not findings.problems:
         fix = f"give JSON Lines with `id` and `{key}`, or a file <id>.txt for each; `speechboard prepare` makes them"
-        findings.add(Problem(name, f"it has no {key} texts", fix))
+        findings.add(Problem(name, f"it has no {key} texts", fix, code="empty-reference"))
     findings.refuse_if_any()
     return dict(sorted(texts.items()))
 
@@ -81,7 +88,12 @@ def read_reference(archive: Archive) -> Reference:
     blank = [name for name, note in notes.items() if not note.strip()]
     if 0 < len(blank) < len(notes):
         raise Refused(
-            Problem(archive.name, f"some reference notes have no text: {some(blank)}", "fill them in, or remove them")
+            Problem(
+                archive.name,
+                f"some reference notes have no text: {some(blank)}",
+                "fill them in, or remove them",
+                code="incomplete-reference",
+            )
         )
     findings = Findings()
     baseline = {} if archive.is_single_file else read_baseline(_with_role(archive, BASELINE), notes, findings)
@@ -101,7 +113,9 @@ def read_transcripts(archive: Archive) -> dict[str, str]:
     transcripts = _read_own(members, TRANSCRIPT, archive.name)
     if blank := [name for name, text in transcripts.items() if not text.strip()]:
         fix = f"give each a `{TRANSCRIPT}`, or remove them"
-        raise Refused(Problem(archive.name, f"some visits have no transcript: {some(blank)}", fix))
+        raise Refused(
+            Problem(archive.name, f"some visits have no transcript: {some(blank)}", fix, code="incomplete-reference")
+        )
     return transcripts
 
 

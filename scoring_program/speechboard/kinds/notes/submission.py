@@ -100,11 +100,20 @@ def _entry_faults(rules: NotesRules, system: DeclaredSystem) -> Iterator[tuple[s
 def broken_rules(rules: NotesRules, system: DeclaredSystem, as_entry: bool) -> list[Problem]:
     """List the rules that a system breaks. A cascade is no entry, so at home the rules for entries don't bind it."""
     if not system.is_cascade:
-        return [Problem(DECLARATION, cause, fix) for cause, fix in _entry_faults(rules, system)]
+        return [
+            Problem(DECLARATION, cause, fix, code="track-rule-broken") for cause, fix in _entry_faults(rules, system)
+        ]
     if not as_entry:
         return []
     cause = "a cascade can't enter: the rules allow no transcript between components"
-    return [Problem(DECLARATION, cause, "enter an end-to-end system; `score` rates a cascade at home")]
+    return [
+        Problem(
+            DECLARATION,
+            cause,
+            "enter an end-to-end system; `score` rates a cascade at home",
+            code="cascade-not-allowed",
+        )
+    ]
 
 
 def _run_cost(text: str) -> int:
@@ -134,13 +143,20 @@ def excess_work(rules: NotesRules, notes: Texts, expected_notes: int, file: str)
         tokens, run_cost = token_estimate(text), _run_cost(text)
         if tokens > rules.note_tokens:
             cause = f"the note {name} has about {tokens:,} words and signs, and the limit is {rules.note_tokens:,}"
-            yield Problem(file, cause, fix)
+            yield Problem(file, cause, fix, code="text-too-long")
         elif run_cost > _RUN_COST_OF_A_NOTE:
-            yield Problem(file, f"the note {name} is over the limit of about 10,000 signs in a row with no space", fix)
+            yield Problem(
+                file,
+                f"the note {name} is over the limit of about 10,000 signs in a row with no space",
+                fix,
+                code="run-too-long",
+            )
         spent += tokens + run_cost // _RUN_COST_OF_A_TOKEN
         if spent > budget:
             cause = f"together, the notes are over the limit of {budget:,} words and signs"
-            yield Problem(file, cause, "cut the longest notes short: the model has probably looped")
+            yield Problem(
+                file, cause, "cut the longest notes short: the model has probably looped", code="too-much-text"
+            )
             return
 
 
@@ -179,11 +195,20 @@ def read_submission(rules: NotesRules, archive: Archive, reference: Reference, a
     notes, found_in_reading = source.reading
     findings.include(found_in_reading)
     if not notes and not findings.problems:
-        findings.add(Problem(source.name, "there is nothing to score", "write a record with `id` and `summary` a line"))
+        findings.add(
+            Problem(
+                source.name,
+                "there is nothing to score",
+                "write a record with `id` and `summary` a line",
+                code="nothing-to-score",
+            )
+        )
     missing = [name for name in reference.subsets[NOTES] if name not in notes]
     if missing and admission.is_final and not findings.problems:
         cause = f"a final phase needs every note, and {len(missing):,} are missing: {some(missing)}"
-        findings.add(Problem(source.name, cause, 'add them; "summary": null stands for a note that failed'))
+        findings.add(
+            Problem(source.name, cause, 'add them; "summary": null stands for a note that failed', code="missing-notes")
+        )
     if rules.ner_model != NO_MODEL:
         for problem in excess_work(rules, notes, reference.size, source.name):
             findings.add(problem)

@@ -64,7 +64,9 @@ def _check_image(challenge: Challenge, findings: Findings) -> None:
             findings.warn(f"Workers can't pull the image {image}: it names no account. {advice}")
     elif not suits_the_wheels(image):
         cause = "it has no libraries, and those that a bundle carries are for Python 3.11 on Debian"
-        raise SetupError(Problem(image, cause, f"name no image, or one such as {DEFAULT_IMAGE}"))
+        raise SetupError(
+            Problem(image, cause, f"name no image, or one such as {DEFAULT_IMAGE}", code="image-lacks-libraries")
+        )
 
 
 def _libraries(bundler: Bundler[Any], stages: Sequence[Stage], progress: Progress) -> Files:

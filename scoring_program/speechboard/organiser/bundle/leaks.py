@@ -81,4 +81,9 @@ def find_leaks(files: Files, sealed: Mapping[str, str], live_folders: Collection
             leaks |= items
     for item, file in leaks.items():
         cause = f"it would publish the sealed text of {item}"
-        yield Problem(file, cause, "remove that text from the page or live reference that this file is made from")
+        yield Problem(
+            file,
+            cause,
+            "remove that text from the page or live reference that this file is made from",
+            code="sealed-leak",
+        )

@@ -73,7 +73,7 @@ def _undefined(template: str, file: str, values: Mapping[str, str], line: int | 
     name = next(iter(on_that_line or unknown), "?")
     guess = nearest(name, values, cutoff=0.6)
     fix = f"did you mean {guess}?" if guess else f"use one of {', '.join(sorted(values))}; {_FIX}"
-    return Problem(file, f"`{name}` is not a known placeholder", fix, line)
+    return Problem(file, f"`{name}` is not a known placeholder", fix, line, code="unknown-placeholder")
 
 
 def filled(template: str, file: str, values: Mapping[str, str]) -> str:
@@ -81,14 +81,20 @@ def filled(template: str, file: str, values: Mapping[str, str]) -> str:
     try:
         page = _ENVIRONMENT.from_string(template).render(values)
     except TemplateSyntaxError as error:
-        raise Refused(Problem(file, f"it is not a valid template ({error.message})", _FIX, error.lineno)) from None
+        raise Refused(
+            Problem(file, f"it is not a valid template ({error.message})", _FIX, error.lineno, code="invalid-template")
+        ) from None
     except UndefinedError as error:
         raise Refused(_undefined(template, file, values, _failed_line(error))) from None
     except TemplateError as error:
-        raise Refused(Problem(file, f"it can't be filled in ({error})", _FIX, _failed_line(error))) from None
+        raise Refused(
+            Problem(file, f"it can't be filled in ({error})", _FIX, _failed_line(error), code="invalid-template")
+        ) from None
     page = re.sub(r"\n{3,}", "\n\n", page).strip()
     if not page:
-        raise Refused(Problem(file, "it is empty, and the platform refuses an empty page", "fill it in"))
+        raise Refused(
+            Problem(file, "it is empty, and the platform refuses an empty page", "fill it in", code="empty-file")
+        )
     return f"{page}\n"
 
 
@@ -180,7 +186,11 @@ def placeholders(bundler: Bundler[Any], title: str, notice: str, stages: Sequenc
 def _own_file(challenge: Challenge, key: KeyPath, name: str) -> Path:
     path = challenge.settings.folder / name.replace("\\", "/")
     if not path.is_file():
-        raise Refused(challenge.settings.document.problem(key, f"names {name}, which is not there", "correct the path"))
+        raise Refused(
+            challenge.settings.document.problem(
+                key, f"names {name}, which is not there", "correct the path", code="not-found"
+            )
+        )
     return path
 
 
@@ -190,7 +200,11 @@ def _logo(challenge: Challenge) -> tuple[str, bytes]:
     for mark, name in _LOGO_NAMES.items():
         if data.startswith(mark):
             return name, data
-    raise Refused(challenge.settings.document.problem(("logo",), "is not a PNG or JPEG picture", "export it as PNG"))
+    raise Refused(
+        challenge.settings.document.problem(
+            ("logo",), "is not a PNG or JPEG picture", "export it as PNG", code="not-a-picture"
+        )
+    )
 
 
 def _page(challenge: Challenge, own_key: KeyPath | None, name: str, values: Mapping[str, str]) -> bytes:

@@ -45,7 +45,14 @@ def _by_phase_key(challenge: Challenge, sources: Mapping[str, Path]) -> dict[str
     for name, path in sources.items():
         key = challenge.settings.phase(name).key
         if key in by_key:
-            raise SetupError(Problem("--reference", f"it names the phase `{key}` twice", "give it once for each phase"))
+            raise SetupError(
+                Problem(
+                    "--reference",
+                    f"it names the phase `{key}` twice",
+                    "give it once for each phase",
+                    code="duplicate-name",
+                )
+            )
         by_key[key] = path
     return by_key
 
@@ -73,22 +80,30 @@ def _references(bundler: Bundler[Any], sources: Mapping[str, Path]) -> dict[str,
 def _check_live(challenge: Challenge, stage: Stage, sealed: list[Stage], unseal: bool, findings: Findings) -> None:
     reference, name = stage.reference, f"the live phase `{stage.phase.key}`"
     if not reference.has_text:
-        findings.add(Problem(reference.name, f"{name} needs texts, and this has only ids", "give the full reference"))
+        findings.add(
+            Problem(
+                reference.name, f"{name} needs texts, and this has only ids", "give the full reference", code="ids-only"
+            )
+        )
     if not any(part.subset in reference.subsets for part in challenge.tasks[0].parts):
         cause = f"it has nothing of the task `{challenge.tasks[0].key}`, so the leaderboard would have no primary score"
-        findings.add(Problem(reference.name, cause, "add it, or list another task first"))
+        findings.add(Problem(reference.name, cause, "add it, or list another task first", code="no-primary-score"))
     made_for, split = challenge.phase_of(reference.manifest), reference.manifest.split
     is_stray_test_split = split == _HELD_OUT_SPLIT and split != stage.phase.split
     is_held_out = is_stray_test_split or (made_for and made_for.sealed)
     if is_held_out and not unseal:
         cause = f"it was prepared from the {split or 'sealed'} split, and {name} would publish it"
-        findings.add(Problem(reference.name, cause, "give it to a sealed phase"))
+        findings.add(Problem(reference.name, cause, "give it to a sealed phase", code="sealed-leak"))
     elif stage.phase.split == _HELD_OUT_SPLIT and not stage.phase.sealed:
         findings.warn("Uploading this bundle publishes the test split, because of `sealed: false` in", stage.phase.key)
     for other in sealed:
         if shared := sorted(item for _, item in reference.item_keys() & other.reference.item_keys()):
             cause = f"{name} shares ids with the sealed phase `{other.phase.key}`, and would publish them"
-            findings.add(Problem(reference.name, f"{cause}: {some(shared)}", "give each phase a split of its own"))
+            findings.add(
+                Problem(
+                    reference.name, f"{cause}: {some(shared)}", "give each phase a split of its own", code="sealed-leak"
+                )
+            )
 
 
 def _open_stage(bundler: Bundler[Any], phase: Phase, reference: Reference, unseal: bool, findings: Findings) -> Stage:

@@ -72,7 +72,9 @@ def _download(pins: Sequence[Pin], cache: Path) -> None:
             _, mark, errors = done.stderr.partition("ERROR:")
             said = shorten(" ".join((errors if mark else done.stderr).split()), 400)
             fix = f"let pip reach your package index, or copy {cache} from a machine that has built a bundle"
-            raise SetupError(Problem("pip", f"it could not download the workers' libraries ({said})", fix))
+            raise SetupError(
+                Problem("pip", f"it could not download the workers' libraries ({said})", fix, code="download-failed")
+            )
         for wheel in Path(folder).glob("*.whl"):
             wheel.replace(cache / wheel.name)
 
@@ -89,6 +91,8 @@ def carried_wheels(groups: Iterable[str], progress: Progress = silent) -> Files:
     for pin, wheel in found.items():
         wheel = wheel or _cached(pin, cache)
         if not wheel:
-            raise SetupError(Problem(pin.name, "pip gave no wheel with its pinned hash", "check pip's settings"))
+            raise SetupError(
+                Problem(pin.name, "pip gave no wheel with its pinned hash", "check pip's settings", code="wrong-hash")
+            )
         wheels |= wheel
     return wheels

@@ -57,25 +57,34 @@ def score_faults(output: Path, plan: PhasePlan, is_sealed: bool) -> Iterator[Pro
     """Yield what the platform would take without a word, leaving a wrong leaderboard or none."""
     fix = "build the bundle again with `speechboard bundle`, and leave its programs and columns as they are"
     if (output / WORKER_FILE).exists():
-        yield Problem(WORKER_FILE, "the scoring program wrote this file, which is the worker's own", fix)
+        yield Problem(
+            WORKER_FILE, "the scoring program wrote this file, which is the worker's own", fix, code="reserved-name"
+        )
     try:
         scores = json.loads((output / SCORES).read_bytes())
     except (OSError, ValueError):
         scores = None
     if not isinstance(scores, dict) or not scores:
-        yield Problem(SCORES, "it is missing, or is not a JSON object with scores", fix)
+        yield Problem(SCORES, "it is missing, or is not a JSON object with scores", fix, code="invalid-scores")
         return
     for key, value in scores.items():
         if type(value) not in (int, float) or not abs(value) < _LARGEST_SCORE:
-            yield Problem(SCORES, f"`{shorten(key)}` is not a finite number below 1e10", fix)
+            yield Problem(SCORES, f"`{shorten(key)}` is not a finite number below 1e10", fix, code="invalid-scores")
         if key not in plan.columns:
-            yield Problem(SCORES, f"`{shorten(key)}` has no column on the leaderboard", fix)
+            yield Problem(
+                SCORES, f"`{shorten(key)}` has no column on the leaderboard", fix, code="score-without-column"
+            )
     if is_sealed and (lacking := [key for key in plan.columns if key not in scores]):
         yield Problem(
-            SCORES, f"a sealed phase has no placeholder for {some(lacking)}, so `unseal` couldn't fill it", fix
+            SCORES,
+            f"a sealed phase has no placeholder for {some(lacking)}, so `unseal` couldn't fill it",
+            fix,
+            code="no-placeholder",
         )
     if not is_sealed and plan.columns[0] not in scores:
-        yield Problem(SCORES, f"the primary score `{plan.columns[0]}` is missing in a live phase", fix)
+        yield Problem(
+            SCORES, f"the primary score `{plan.columns[0]}` is missing in a live phase", fix, code="no-primary-score"
+        )
 
 
 @dataclass(frozen=True)
@@ -101,7 +110,9 @@ class _Worker:
                 self.show(f"{name}, {stream} [{audience}]", text)
         if log.status is None:
             cause = f"it passed the time limit of {self.plan.seconds} s"
-            raise RehearsalFailed(Problem(name, cause, "raise limits.seconds, on a queue that allows it"))
+            raise RehearsalFailed(
+                Problem(name, cause, "raise limits.seconds, on a queue that allows it", code="time-limit")
+            )
         return log
 
     def ingest(self, upload: Path) -> Path:
@@ -110,7 +121,9 @@ class _Worker:
             self._step("Ingestion", self.plan.ingestion_program, output, {UPLOAD: upload})
         if (output / WORKER_FILE).exists():
             raise RehearsalFailed(
-                Problem(WORKER_FILE, "ingestion took the worker's own name", "build the bundle again")
+                Problem(
+                    WORKER_FILE, "ingestion took the worker's own name", "build the bundle again", code="reserved-name"
+                )
             )
         (output / WORKER_FILE).write_text("exitCode: null\n")
         with suppress(shutil.Error):  # a folder called `metadata` can't replace the worker's file
@@ -127,7 +140,7 @@ class _Worker:
         if log.status != 0:
             failure = SetupError if log.status == SetupError.status else RehearsalFailed
             cause = f"it ended with status {log.status}, and said: {' '.join(log.stderr.split())}".removesuffix(".")
-            raise failure(Problem("The scoring program", cause, "see its stderr"))
+            raise failure(Problem("The scoring program", cause, "see its stderr", code="program-failed"))
         if faults := list(score_faults(output, self.plan, is_sealed)):
             raise RehearsalFailed(*faults)
         return output

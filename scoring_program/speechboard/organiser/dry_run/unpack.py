@@ -63,7 +63,14 @@ def program_command(folder: Path) -> list[str]:
 def _inside(root: Path, name: str) -> Path:
     path = (root / name).resolve()
     if not path.is_relative_to(root.resolve()) or not path.exists():
-        raise Refused(Problem(COMPETITION, f"it names {name}, which the bundle lacks", "build the bundle again"))
+        raise Refused(
+            Problem(
+                COMPETITION,
+                f"it names {name}, which the bundle lacks",
+                "build the bundle again",
+                code="incomplete-bundle",
+            )
+        )
     return path
 
 
@@ -72,7 +79,9 @@ def _competition(root: Path) -> dict[str, Any]:
         values: dict[str, Any] = yaml.safe_load((root / COMPETITION).read_bytes())
     except (OSError, yaml.YAMLError):
         fix = "give the zip that `speechboard bundle` wrote, and then the submission"
-        raise Refused(Problem(COMPETITION, "it is not at the bundle's root, or is not valid YAML", fix)) from None
+        raise Refused(
+            Problem(COMPETITION, "it is not at the bundle's root, or is not valid YAML", fix, code="incomplete-bundle")
+        ) from None
     refuse_all(Checker(load_schema(Path(__file__).with_name("competition.schema.json"))).problems(values, COMPETITION))
     for name in (values["image"], values["terms"], *(page["file"] for page in values["pages"])):
         _inside(root, name)
@@ -83,7 +92,9 @@ def _task_of(values: dict[str, Any], phase: dict[str, Any]) -> dict[str, Any]:
     for task in values["tasks"]:
         if task["index"] == phase["tasks"][0]:
             return dict(task)
-    raise Refused(Problem(COMPETITION, f"the phase {phase['name']} has no task", "build the bundle again"))
+    raise Refused(
+        Problem(COMPETITION, f"the phase {phase['name']} has no task", "build the bundle again", code="not-one-task")
+    )
 
 
 def _chosen_phase(root: Path, values: dict[str, Any], name: str | None) -> dict[str, Any]:
@@ -95,7 +106,9 @@ def _chosen_phase(root: Path, values: dict[str, Any], name: str | None) -> dict[
     by_name = [phase for phase in phases if phase["name"].casefold().startswith(wanted)]
     if not by_key and not by_name:
         names = some(key or phase["name"] for phase, key in zip(phases, keys, strict=True))
-        raise Refused(Problem("--phase", f"the bundle has no phase {name}", f"use one of {names}"))
+        raise Refused(
+            Problem("--phase", f"the bundle has no phase {name}", f"use one of {names}", code="unknown-phase")
+        )
     return (by_key or by_name)[0]
 
 
@@ -113,7 +126,14 @@ def read_plan(bundle: Path, phase_name: str | None, folder: Path) -> PhasePlan:
         }
         for key in filter(parts.__contains__, ("ingestion_program", "scoring_program")):
             if not program_command(parts[key]):
-                raise Refused(Problem(task[key], "it has no metadata.yaml with a command", "build the bundle again"))
+                raise Refused(
+                    Problem(
+                        task[key],
+                        "it has no metadata.yaml with a command",
+                        "build the bundle again",
+                        code="incomplete-bundle",
+                    )
+                )
     columns = sorted(values["leaderboards"][0]["columns"], key=lambda column: column["index"])
     return PhasePlan(
         title=values["title"],

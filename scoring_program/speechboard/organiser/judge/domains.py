@@ -103,7 +103,9 @@ def _from_judgement(file: Path) -> list[StoredScores]:
     found = []
     for system in judgement["systems"]:
         if system["counts"][FAILED]:
-            raise SetupError(Problem(str(file.parent), "its review is incomplete", "run `judge` again"))
+            raise SetupError(
+                Problem(str(file.parent), "its review is incomplete", "run `judge` again", code="incomplete-review")
+            )
         is_lone = system["rank"] is None
         found.append(StoredScores(system["team"], system["scores"], notice, signature, is_lone, is_judged=True))
     return found
@@ -195,7 +197,7 @@ def _read(results: Sequence[tuple[str, Path]]) -> list[_Found]:
         own = [result for result in read_scores(folder) if _by_title(result)]
         if not own:
             fix = "give the --output folder of `score`, `rank` or `judge` for a BeTraC track"
-            raise SetupError(Problem(str(folder), "it holds no results for notes", fix))
+            raise SetupError(Problem(str(folder), "it holds no results for notes", fix, code="no-notes"))
         found += [_Found(domain, folder, result) for result in own]
     return found
 
@@ -213,10 +215,16 @@ def _rows(found: Sequence[_Found]) -> list[DomainRow]:
         for title, value in _by_title(result).items():
             if settings.setdefault(title, result.setting) != result.setting:
                 cause = f"it was made with {result.setting}, and another with {settings[title]}"
-                raise SetupError(Problem(place, cause, "use one entity model, judge and set of prompts for all"))
+                raise SetupError(
+                    Problem(
+                        place, cause, "use one entity model, judge and set of prompts for all", code="judges-differ"
+                    )
+                )
             by_domain = by_team.setdefault(team, {}).setdefault(title, {})
             if by_domain.setdefault(each.domain, value) != value:
-                raise SetupError(Problem(place, f"{team} has two results in {each.domain}", "keep one"))
+                raise SetupError(
+                    Problem(place, f"{team} has two results in {each.domain}", "keep one", code="duplicate-result")
+                )
     rows = []
     for team, by_title in by_team.items():
         note = "; ".join(dict.fromkeys(notes.get(team, ())))

@@ -96,7 +96,9 @@ def judge(
     inputs = [*challenge.settings.files, submission, transcripts, prompts]
     destination = Output(output, inputs, force) if output else None
     if not isinstance(challenge, NotesChallenge):
-        raise SetupError(Problem(challenge.settings.title, "it has no notes to judge", "give a BeTraC track"))
+        raise SetupError(
+            Problem(challenge.settings.title, "it has no notes to judge", "give a BeTraC track", code="no-notes")
+        )
     prompt_texts = read_prompts(prompts)
     copies = _prompt_copies(prompt_texts, prompts, output) if output else {}
     if destination:

@@ -56,14 +56,16 @@ def _under_review(challenge: Challenge, file: Path) -> list[tuple[str, int | Non
     rows.sort(key=lambda row: (row.rank, row.team.casefold()))
     if not rows:
         fix = "give the final standings of a BeTraC track's test phase"
-        raise SetupError(Problem(str(file), "it marks no team for review", fix))
+        raise SetupError(Problem(str(file), "it marks no team for review", fix, code="no-team-to-review"))
     source = standings.submissions
     uploads = {each.name: each for each in find_uploads(source, challenge.settings.limits, [file.parent], Findings())}
     found = []
     for row in rows:
         archive = uploads[row.file].open() if row.file in uploads else None
         if not archive or archive.digest() != row.digest:
-            raise SetupError(Problem(row.file, "it has gone or changed since it was ranked", "run `rank` again"))
+            raise SetupError(
+                Problem(row.file, "it has gone or changed since it was ranked", "run `rank` again", code="file-changed")
+            )
         found.append((row.team, row.rank, archive))
     return found
 

@@ -60,7 +60,12 @@ def read_prompts(folder: Path | None) -> dict[str, str]:
     for name, text in prompts.items():
         if not text.strip():
             raise SetupError(
-                Problem(str(folder / name), "it is empty", "start from the prompts-used/ of an earlier run")
+                Problem(
+                    str(folder / name),
+                    "it is empty",
+                    "start from the prompts-used/ of an earlier run",
+                    code="empty-file",
+                )
             )
     return prompts
 

@@ -175,7 +175,11 @@ def _host(url: str) -> str:
             return parts.hostname
     except ValueError:
         pass
-    raise SetupError(Problem("--base-url", "it is not an http or https address", "write http://localhost:8000/v1"))
+    raise SetupError(
+        Problem(
+            "--base-url", "it is not an http or https address", "write http://localhost:8000/v1", code="invalid-address"
+        )
+    )
 
 
 class Server:
@@ -186,9 +190,11 @@ class Server:
             import openai
         except ImportError:
             fix = "install the extra `judge`: pip install '.[judge]'"
-            raise SetupError(Problem("openai", "it is not installed", fix)) from None
+            raise SetupError(Problem("openai", "it is not installed", fix, code="not-installed")) from None
         if not (connection.key.isascii() and connection.key.isprintable()):
-            raise SetupError(Problem("The API key", "it holds a character that no key has", "copy it again"))
+            raise SetupError(
+                Problem("The API key", "it holds a character that no key has", "copy it again", code="invalid-token")
+            )
         self.model = connection.model
         self._form: _Form | None = None  # known after the first answer
         self._connection = connection

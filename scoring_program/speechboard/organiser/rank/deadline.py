@@ -65,7 +65,9 @@ def _original_of(upload: Upload, earlier: Sequence[Upload]) -> Upload | None:
             return other
         if other.id == upload.id:
             cause = f"{other.name} has the same id, and the two don't hold the same readable files"
-            raise SetupError(Problem(upload.name, cause, "keep only the file that the site gave"))
+            raise SetupError(
+                Problem(upload.name, cause, "keep only the file that the site gave", code="duplicate-upload")
+            )
     return None
 
 
@@ -81,7 +83,7 @@ def _why_late(upload: Upload, cutoff: Cutoff) -> str:
     if upload.day == end.date() and end.time() < _LAST_MINUTE and cutoff.last_id is None:
         cause = f"the phase ended at {end:%H:%M} UTC on this upload's day, and its name holds no hour"
         fix = 'put the site\'s "Download as CSV", with this upload in it, among the downloads, or give --last-id'
-        raise SetupError(Problem(upload.name, cause, fix))
+        raise SetupError(Problem(upload.name, cause, fix, code="unknown-upload-time"))
     return ""
 
 
@@ -102,7 +104,11 @@ def _check_stray_folders(uploads: Sequence[Upload], roster: Roster) -> None:
         return
     cause = "it is a folder among uploads that are files, so it may not be a team's"
     fix = "move it out of the downloads or, if it is an entry, zip it or name it in the teams file"
-    strays = [Problem(upload.name, cause, fix) for upload in uploads if upload.is_folder and not roster.listed(upload)]
+    strays = [
+        Problem(upload.name, cause, fix, code="stray-folder")
+        for upload in uploads
+        if upload.is_folder and not roster.listed(upload)
+    ]
     if strays:
         raise SetupError(*strays)
 
@@ -111,7 +117,11 @@ def _check_one_phase(uploads: Sequence[Upload], phase_id: int | None) -> None:
     phases = sorted({upload.phase_id for upload in uploads if upload.phase_id is not None})
     if (len(phases) > 1 and phase_id is None) or phase_id not in (None, *phases):
         cause = f"the uploads are from the phases with the ids {some(map(str, phases)) or '(none)'}"
-        raise SetupError(Problem("--phase-id", cause, "give the id of the phase to rank, or download that one alone"))
+        raise SetupError(
+            Problem(
+                "--phase-id", cause, "give the id of the phase to rank, or download that one alone", code="mixed-phases"
+            )
+        )
 
 
 def _check_against_records(uploads: Sequence[Upload], cutoff: Cutoff) -> None:
@@ -121,7 +131,9 @@ def _check_against_records(uploads: Sequence[Upload], cutoff: Cutoff) -> None:
         record = cutoff.record_of(upload)
         if record and record.owner != upload.account:
             cause = f"it gives the upload {upload.id} to {record.owner}, and the download's name to {upload.account}"
-            raise SetupError(Problem(_EXPORT, cause, "export and download both again, from one site"))
+            raise SetupError(
+                Problem(_EXPORT, cause, "export and download both again, from one site", code="owners-differ")
+            )
         if record and cutoff.phase_id in (None, upload.phase_id):
             phase_names.add(record.phase_name)
     last_by_owner = {}
@@ -133,7 +145,14 @@ def _check_against_records(uploads: Sequence[Upload], cutoff: Cutoff) -> None:
     missing = [f"{number} ({owner})" for owner, number in last_by_owner.items() if number not in downloaded]
     if missing:
         cause = f"it lists entries that were in time and are not among the downloads: {some(missing)}"
-        raise SetupError(Problem(_EXPORT, cause, "fetch or download them, or delete their rows if they are no entries"))
+        raise SetupError(
+            Problem(
+                _EXPORT,
+                cause,
+                "fetch or download them, or delete their rows if they are no entries",
+                code="missing-downloads",
+            )
+        )
 
 
 def check_deadline(fetched: FetchRecord, cutoff: Cutoff) -> None:
@@ -151,7 +170,7 @@ def check_deadline(fetched: FetchRecord, cutoff: Cutoff) -> None:
             f"{cutoff.end or 'no time'} in the challenge file, which decides whether {some(between)} came in time"
         )
         fix = "correct `end` in the challenge file, or correct it on the site and run `fetch` again"
-        raise SetupError(Problem(FETCH_RECORD, cause, fix))
+        raise SetupError(Problem(FETCH_RECORD, cause, fix, code="deadlines-differ"))
 
 
 def screen(uploads: Sequence[Upload], roster: Roster, cutoff: Cutoff) -> Screening:

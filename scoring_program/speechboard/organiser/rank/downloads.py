@@ -165,7 +165,9 @@ class _Search:
         other = self.found.fetched
         if other and (other.competition, other.phase_id) != (record.competition, record.phase_id):
             cause = f"it is a record of the phase {record.phase_name}, and lies beside one of {other.phase_name}"
-            raise SetupError(Problem(name, cause, "keep only the record of the competition and phase to rank"))
+            raise SetupError(
+                Problem(name, cause, "keep only the record of the competition and phase to rank", code="mixed-phases")
+            )
         if not other or (record.fetched_at or _LONG_AGO) > (other.fetched_at or _LONG_AGO):
             self.found.fetched = record
 
@@ -197,7 +199,9 @@ class _Search:
         for file in files:
             if file.name in hashes and hashlib.sha256(file.read()).hexdigest() != hashes[file.name]:
                 cause = f"it differs from the file that {FETCH_RECORD} records"
-                raise SetupError(Problem(file.name, cause, "move it out of the folder, and run `fetch` again"))
+                raise SetupError(
+                    Problem(file.name, cause, "move it out of the folder, and run `fetch` again", code="file-changed")
+                )
 
     def folder(self, folder: Path) -> None:
         paths = []
@@ -266,7 +270,7 @@ class _Search:
                 if is_new or (lacks_times and _is_record(member)):
                     cause = f"it holds {member.name} from the site, which would be passed over there"
                     fix = "put its files beside the other downloads, or move it away if they don't count"
-                    raise SetupError(Problem(name, cause, fix))
+                    raise SetupError(Problem(name, cause, fix, code="misplaced-record"))
 
 
 def find_downloads(source: Path, limits: Limits, others: Collection[Path], findings: Findings) -> Downloads:
@@ -278,7 +282,14 @@ def find_downloads(source: Path, limits: Limits, others: Collection[Path], findi
         else:
             search.zip(list(open_own(source).members), source.stem)
     if not search.found.uploads:
-        raise SetupError(Problem(str(source), "it holds no submissions", "give a folder or zip with a zip for each"))
+        raise SetupError(
+            Problem(
+                str(source),
+                "it holds no submissions",
+                "give a folder or zip with a zip for each",
+                code="no-submissions",
+            )
+        )
     search.check_nested()
     search.found.uploads.sort(key=lambda upload: (upload.id or 0, upload.name))
     return search.found

@@ -93,7 +93,7 @@ class Selector:
             return None
         except OSError as error:
             cause = f"it can't be read here ({error.strerror})"
-            raise SetupError(Problem(upload.name, cause, "download it again")) from None
+            raise SetupError(Problem(upload.name, cause, "download it again", code="unreadable-upload")) from None
 
     def _score(self, team: Team, upload: Upload, submission: Submission) -> Entry:
         result = score_submission(self.challenge, self.evaluator, submission, detailed=True)
@@ -127,15 +127,15 @@ class Selector:
         state = self.states.get(upload.name)
         if submission is None and team.entry:
             cause = f"the teams file chose it, and it is {self.decisions[upload.name].explanation}"
-            raise SetupError(Problem(upload.name, cause, "choose another `entry`"))
+            raise SetupError(Problem(upload.name, cause, "choose another `entry`", code="chosen-entry-invalid"))
         if submission is None and state is State.ACCEPTED:
             cause = f"the site accepted it, and here it is {self.decisions[upload.name].explanation}"
             fix = "check the download, the reference and --phase; if the refusal is right, delete its row in the export"
-            raise SetupError(Problem(upload.name, cause, fix))
+            raise SetupError(Problem(upload.name, cause, fix, code="accepted-entry-invalid"))
         if submission and not submission.is_topline and state is State.FAILED and not team.entry:
             cause = "it is valid, but it failed or was cancelled on the site"
             fix = f"count it with `entry: {upload.id}` in the teams file, or take it out of the downloads"
-            raise SetupError(Problem(upload.name, cause, fix))
+            raise SetupError(Problem(upload.name, cause, fix, code="failed-on-site"))
 
     def _flag_dropped(self, entry: Entry, earlier: Upload, parts: set[str]) -> None:
         """Flag the parts that only an earlier upload has, by task where the entry lacks a whole task."""
@@ -197,7 +197,9 @@ class Selector:
             chosen = [upload for upload in uploads if team.chose(upload)]
             if not chosen:
                 cause = f"the entry {team.entry} of {team.name} is not among its uploads that were in time"
-                raise SetupError(Problem("The teams file", cause, f"use one of {some(map(_label, uploads))}"))
+                raise SetupError(
+                    Problem("The teams file", cause, f"use one of {some(map(_label, uploads))}", code="unknown-entry")
+                )
             for upload in uploads:
                 self._decide(upload, Fate.NOT_CHOSEN, "the teams file names another entry")
             return [[upload] for upload in chosen]
@@ -215,7 +217,14 @@ class Selector:
         rivals = [str(entry.file if entry.id is None else entry.id) for entry in entries if not entry.is_topline]
         if len(rivals) > 1 and not team.unranked_because:
             cause = f"the team has {len(rivals)} entries, and no rule picks one: {some(rivals)}"
-            raise SetupError(Problem(team.name, cause, "choose one with `entry` in the teams file, or remove a file"))
+            raise SetupError(
+                Problem(
+                    team.name,
+                    cause,
+                    "choose one with `entry` in the teams file, or remove a file",
+                    code="several-entries",
+                )
+            )
         return entries
 
     def select(self, uploads: Sequence[Upload], roster: Roster, progress: Progress) -> list[Entry]:

@@ -146,7 +146,9 @@ class Destination:
         self._output = Output(folder, [submissions, *other_inputs], force)
         if any(path.resolve() == (folder / TEAMS_FOLDER).resolve() for path in (submissions, *other_inputs)):
             cause = "it is an input, and the teams' pages would be written there"
-            raise SetupError(Problem(str(folder / TEAMS_FOLDER), cause, "choose another --output"))
+            raise SetupError(
+                Problem(str(folder / TEAMS_FOLDER), cause, "choose another --output", code="overwrites-input")
+            )
 
     def check(self, challenge: Challenge, reference: Reference) -> None:
         """Stop if a file is in the way, or if a folder that gets results is a team's upload."""
@@ -159,7 +161,7 @@ class Destination:
             except Refused:
                 continue
             cause = "it is an upload, and results would be written there"
-            raise SetupError(Problem(str(path), cause, "choose another --output"))
+            raise SetupError(Problem(str(path), cause, "choose another --output", code="overwrites-input"))
 
     def changed_winners(self, tables: Sequence[Ranking]) -> list[str]:
         """Name each task whose prize the earlier standings in this folder gave to another team."""

@@ -47,7 +47,7 @@ def phase_of_uploads(
 def _other_reference(reference: Reference, made_for: Phase, wanted: Phase, claim: str) -> SetupError:
     cause = f"it was prepared for the phase {made_for.name}, and {claim} the phase {wanted.name}"
     fix = f"give the reference of {wanted.name}, or rank the uploads of {made_for.name}"
-    return SetupError(Problem(reference.name, cause, fix))
+    return SetupError(Problem(reference.name, cause, fix, code="wrong-phase"))
 
 
 def ranked_phase(challenge: Challenge, reference: Reference, name: str | None, of_uploads: Phase | None) -> Phase:
@@ -61,7 +61,9 @@ def ranked_phase(challenge: Challenge, reference: Reference, name: str | None, o
         raise _other_reference(reference, made_for, of_uploads, "the uploads are of")
     if of_uploads and named and of_uploads != named:
         cause = f"it names the phase {named.name}, and the uploads are of the phase {of_uploads.name}"
-        raise SetupError(Problem("--phase", cause, f"leave it out, or rank the uploads of {named.name}"))
+        raise SetupError(
+            Problem("--phase", cause, f"leave it out, or rank the uploads of {named.name}", code="wrong-phase")
+        )
     phase = named or of_uploads or made_for or challenge.settings.deciding_phase
     if phase.sealed and made_for and made_for.split != phase.split:
         raise _other_reference(reference, made_for, phase, "--phase names")

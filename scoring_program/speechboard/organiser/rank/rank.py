@@ -126,7 +126,14 @@ def rank(
         fix = f"check that the uploads and the reference are both of the phase {rules.name}, and check its dates"
         problems = []
         for each in decisions:
-            problems.append(Problem(each.file, f"no upload counts, not even this one: {each.reason or each.fate}", fix))
+            problems.append(
+                Problem(
+                    each.file,
+                    f"no upload counts, not even this one: {each.reason or each.fate}",
+                    fix,
+                    code="no-upload-counts",
+                )
+            )
         raise Refused(*problems)
     entries = apply_verdicts(entries, known_verdicts, challenge, evaluator.signature, findings)
 

@@ -89,7 +89,7 @@ def _record(cells: list[str], file: str, line: int) -> UploadRecord:
         cause = f"`{shorten(status)}` is not one of the site's states"
     else:
         return UploadRecord(int(number), owner, submitted, _STATES[status.casefold()], phase, name == _DELETED)
-    raise SetupError(Problem(file, cause, _FIX, line))
+    raise SetupError(Problem(file, cause, _FIX, line, code="unknown-state"))
 
 
 def _records_in(file: Member) -> Iterator[UploadRecord]:
@@ -100,7 +100,7 @@ def _records_in(file: Member) -> Iterator[UploadRecord]:
     if missing := [f"`{name}`" for name in _COLUMNS if name.casefold() not in header.headings]:
         cause = f"it has the times of the site's export, but lacks the column {', '.join(missing)}"
         fix = f"{_FIX}, with the columns {', '.join(_COLUMNS)}; if it is no export, take it out of the downloads"
-        raise SetupError(Problem(file.name, cause, fix, header_line))
+        raise SetupError(Problem(file.name, cause, fix, header_line, code="missing-column"))
     body = "\n".join(text.split("\n")[header_line:])
     rows = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True, strict=True)
     for row in rows:
@@ -117,7 +117,7 @@ def fetched_records(fetched: FetchRecord) -> SiteRecords:
         state = _STATES.get(upload.state.casefold())
         if state is None:
             cause = f"`{shorten(upload.state)}` is not one of the site's states"
-            raise SetupError(Problem(FETCH_RECORD, cause, "run `fetch` again"))
+            raise SetupError(Problem(FETCH_RECORD, cause, "run `fetch` again", code="unknown-state"))
         is_gone = upload.is_deleted and not upload.file  # a saved entry still counts after its owner deletes it
         records[upload.id] = UploadRecord(upload.id, upload.owner, upload.submitted, state, fetched.phase_name, is_gone)
     return records
@@ -131,9 +131,9 @@ def read_exports(files: Iterable[Member]) -> SiteRecords:
             with organiser_input():
                 found = list(_records_in(file))
         except csv.Error as error:
-            raise SetupError(Problem(file.name, f"it is not valid CSV ({error})", _FIX)) from None
+            raise SetupError(Problem(file.name, f"it is not valid CSV ({error})", _FIX, code="invalid-csv")) from None
         for record in found:
             if records.setdefault(record.id, record) != record:
                 cause = f"the upload {record.id} is recorded twice, in different ways"
-                raise SetupError(Problem(file.name, cause, "keep only the newest export"))
+                raise SetupError(Problem(file.name, cause, "keep only the newest export", code="duplicate-upload"))
     return records

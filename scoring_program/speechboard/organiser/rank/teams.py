@@ -37,7 +37,7 @@ def _reason(document: Document, index: int, key: str, findings: Findings) -> str
         cause = f"has no reason, only `{text}`" if text else "has no reason"
         heading = "excluded" if key in _EXCLUSIONS else "no_prize"
         fix = f"delete the line and, if it applies, list the team with its reason under `{heading}:`"
-        findings.add(document.problem(path, cause, fix))
+        findings.add(document.problem(path, cause, fix, code="no-reason"))
     return text
 
 
@@ -117,7 +117,7 @@ def _team(document: Document, index: int, findings: Findings) -> Team:
     values = document.value["teams"][index]
     for key in ("accounts", "entry"):
         if ("teams", index, key) in document.lines and key not in values:
-            findings.add(document.problem(("teams", index, key), "is blank", _BLANK_FIX))
+            findings.add(document.problem(("teams", index, key), "is blank", _BLANK_FIX, code="blank-value"))
     return Team(
         name=" ".join(values["name"].split()),
         entry=values.get("entry", ""),
@@ -145,16 +145,26 @@ def _roster(document: Document, accounts: Collection[str], findings: Findings) -
     for index in range(len(document.value.get("teams", ()))):
         team = _team(document, index, findings)
         if any(account_key(other.name) == account_key(team.name) for other in teams):
-            findings.add(document.problem(("teams", index, "name"), "is another team's too", "merge the two"))
+            findings.add(
+                document.problem(
+                    ("teams", index, "name"), "is another team's too", "merge the two", code="duplicate-name"
+                )
+            )
         teams.append(team)
         for typed in _typed_accounts(document, index):
             meant = _meant_by(typed, accounts)
             if len(meant) > 1:
                 cause = f"names {typed}, which may be any of {some(meant)}"
-                findings.add(document.problem(("teams", index), cause, "spell it as the download does"))
+                findings.add(
+                    document.problem(("teams", index), cause, "spell it as the download does", code="ambiguous-account")
+                )
             elif meant and by_account.setdefault(meant[0], team) is not team:
                 cause = f"names {typed}, which is another team's too"
-                findings.add(document.problem(("teams", index), cause, "give each team its own `accounts`"))
+                findings.add(
+                    document.problem(
+                        ("teams", index), cause, "give each team its own `accounts`", code="shared-account"
+                    )
+                )
     return Roster(teams, by_account)
 
 
@@ -176,7 +186,11 @@ def _check_absent(document: Document, roster: Roster, uploads: Sequence[Upload],
                 fix = "give `accounts` as the downloads' names spell them, or delete a team that sent nothing"
                 if guess:
                     fix = f"did you mean {guess}? If that is another team, list it as one"
-                findings.add(document.problem(("teams", index), f"names {typed}, which has no upload", fix))
+                findings.add(
+                    document.problem(
+                        ("teams", index), f"names {typed}, which has no upload", fix, code="no-such-upload"
+                    )
+                )
             findings.warn("In the teams file, and without an upload", f"{typed} ({guess}?)" if guess else typed)
 
 
@@ -206,14 +220,14 @@ def _with_exclusions(document: Document, roster: Roster, uploads: Sequence[Uploa
         meant = _teams_meant_by(typed, roster, uploads)
         present = sorted({roster.team_of(upload).name for upload in uploads})
         if not reason:
-            findings.add(document.problem(path, "has no reason", _BLANK_FIX))
+            findings.add(document.problem(path, "has no reason", _BLANK_FIX, code="no-reason"))
         elif len(meant) > 1:
             cause = f"may be any of {some(team.name for team in meant)}"
-            findings.add(document.problem(path, cause, "spell it as the standings do"))
+            findings.add(document.problem(path, cause, "spell it as the standings do", code="ambiguous-account"))
         elif not meant or meant[0].name not in present:
             guess = nearest(typed, present, cutoff=0.6)
             fix = f"did you mean {guess}?" if guess else "spell it as the standings do, or delete the line"
-            findings.add(document.problem(path, "names a team that has no upload", fix))
+            findings.add(document.problem(path, "names a team that has no upload", fix, code="no-such-upload"))
         else:
             roster = roster.with_team(meant[0], _excluded(meant[0], heading, reason), uploads)
     return roster
@@ -232,7 +246,9 @@ def organisers_accounts(
         meant = _meant_by(typed, accounts)
         if len(meant) > 1:
             cause = f"`organisers` names {typed}, which may be any of {some(meant)}"
-            raise SetupError(Problem("The challenge file", cause, "spell it as the download does"))
+            raise SetupError(
+                Problem("The challenge file", cause, "spell it as the download does", code="ambiguous-account")
+            )
         organisers.update(meant)
     unclaimed = sorted(set(accounts) - organisers - set(roster.by_account))
     for typed in in_challenge_file:
@@ -240,7 +256,7 @@ def organisers_accounts(
         if not is_known and (guess := nearest(typed, unclaimed, cutoff=0.75)):
             cause = f"`organisers` names {typed}, which has no upload, and an organiser's upload must not win"
             fix = f"did you mean {guess}? If that is a team, list it in the teams file"
-            raise SetupError(Problem("The challenge file", cause, fix))
+            raise SetupError(Problem("The challenge file", cause, fix, code="no-such-upload"))
     if competing := sorted(organisers & set(roster.by_account)):
         findings.warn("Organisers' accounts compete, because the teams file names them", *competing)
     return organisers - set(roster.by_account)

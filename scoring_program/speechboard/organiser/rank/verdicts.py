@@ -68,7 +68,9 @@ def _check_settings(verdict: Verdict, signature: str) -> None:
             if check.status != "inconclusive" and key in theirs and theirs[key] != own.get(key):
                 cause = f"`{name}` was checked with the {label} {theirs[key]}, and the standings use {own.get(key)}"
                 fix = "rank with that setting, or move the verdict away and verify again with this one"
-                raise SetupError(Problem(f"The verdict on {verdict.submission}", cause, fix))
+                raise SetupError(
+                    Problem(f"The verdict on {verdict.submission}", cause, fix, code="verdict-settings-differ")
+                )
 
 
 def apply_verdicts(
@@ -109,7 +111,7 @@ def unapplied_failures(
         if team is None or team in entered:
             cause = "it holds a failure, and no counted upload has the files that were checked"
             fix = "move the verdict out of its folder, and verify the upload that counts as it was downloaded"
-            raise SetupError(Problem(f"The verdict on {verdict.submission}", cause, fix))
+            raise SetupError(Problem(f"The verdict on {verdict.submission}", cause, fix, code="verdict-without-upload"))
         evidence = f"{verdict.submission} failed, but it is no counted upload: {failures[0].reason}"
         flags.append(Flag(team, Concern.VERIFICATION, evidence))
     return flags

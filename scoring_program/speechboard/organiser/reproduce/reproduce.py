@@ -113,17 +113,27 @@ def try_system(runner: Runner, scope: Scope, recordings: Mapping[Item, Path]) ->
 def _check_types(wanted: type, in_words: str, **values: object) -> None:
     for name, value in values.items():
         if value is not None and type(value) is not wanted:
-            raise SetupError(Problem(name, f"{value!r} is of the type {type(value).__name__}", f"give {in_words}"))
+            raise SetupError(
+                Problem(name, f"{value!r} is of the type {type(value).__name__}", f"give {in_words}", code="wrong-type")
+            )
 
 
 def _check_numbers(sample: int | None, seed: int | None, seconds: int, memory_gb: int) -> None:
     _check_types(int, "an int", sample=sample, seed=seed, seconds=seconds, memory_gb=memory_gb)
     if sample is not None and sample < 2:
-        raise SetupError(Problem("--sample", "a control run needs two recordings to swap", "give 2 or more"))
+        raise SetupError(
+            Problem(
+                "--sample", "a control run needs two recordings to swap", "give 2 or more", code="too-few-recordings"
+            )
+        )
     if seed is not None and sample is None:
-        raise SetupError(Problem("--seed", "it decides only the sample", "add --sample, or drop it"))
+        raise SetupError(
+            Problem("--seed", "it decides only the sample", "add --sample, or drop it", code="conflicting-options")
+        )
     if min(seconds, memory_gb) < 1:
-        raise SetupError(Problem("--seconds and --memory-gb", "a run needs time and memory", "give 1 or more"))
+        raise SetupError(
+            Problem("--seconds and --memory-gb", "a run needs time and memory", "give 1 or more", code="invalid-value")
+        )
 
 
 def _recordings(audio: Path, scope: Scope) -> dict[Item, Path]:
@@ -131,11 +141,18 @@ def _recordings(audio: Path, scope: Scope) -> dict[Item, Path]:
     missing = [item for item in scope.items if item not in found or not found[item].is_file()]
     if missing:
         cause = f"it lacks {counted(len(missing), 'recording')}: {some(name for _, name in missing)}"
-        raise SetupError(Problem(str(audio), cause, "give --audio a folder with all of this split's audio, unpacked"))
+        raise SetupError(
+            Problem(
+                str(audio),
+                cause,
+                "give --audio a folder with all of this split's audio, unpacked",
+                code="missing-audio",
+            )
+        )
     empty = [found[item].name for item in scope.items if not found[item].stat().st_size]
     if empty:
         cause = f"it has {counted(len(empty), 'empty recording')}, of 0 bytes: {some(empty)}"
-        raise SetupError(Problem(str(audio), cause, "download or unpack the audio again"))
+        raise SetupError(Problem(str(audio), cause, "download or unpack the audio again", code="empty-audio"))
     return {item: found[item] for item in scope.items}
 
 

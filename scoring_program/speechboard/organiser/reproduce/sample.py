@@ -121,5 +121,5 @@ def open_scope(whole: Comparer, rankings: Sequence[Task], size: int | None, seed
     for task in tasks:
         if on_sample.evaluation.outcomes[task.key].unranked_because:
             cause = f"the submission is blank for the whole sample in {task.key}"
-            raise SetupError(Problem("--sample", cause, "take a larger one"))
+            raise SetupError(Problem("--sample", cause, "take a larger one", code="blank-sample"))
     return Scope(tasks, texts_by_part(on_sample.reference), on_sample, on_whole)

@@ -64,7 +64,9 @@ def _gpu_options(program: str, gpus: str | None) -> list[str]:
     if not gpus:
         return []
     if not re.fullmatch(r"all|\d+(,\d+)*", gpus):
-        raise SetupError(Problem("--gpus", f"{shorten(gpus)} names no GPU", "give `all`, or numbers such as 0,1"))
+        raise SetupError(
+            Problem("--gpus", f"{shorten(gpus)} names no GPU", "give `all`, or numbers such as 0,1", code="no-gpu")
+        )
     if program == "podman":
         return [f"--device=nvidia.com/gpu={gpu}" for gpu in gpus.split(",")]
     return ["--gpus=all" if gpus == "all" else f'--gpus="device={gpus}"']
@@ -109,13 +111,17 @@ class ContainerSandbox:
 
     def __init__(self, program: str, image: str, job: Job) -> None:
         if not shutil.which(program):
-            raise SetupError(Problem(program, "it is not installed", "install it, or choose another --engine"))
+            raise SetupError(
+                Problem(program, "it is not installed", "install it, or choose another --engine", code="not-installed")
+            )
         self._program, self._job = program, job
         self._restrictions = _restrictions(program, job)
         found = run_process([program, "image", "inspect", "--format={{.Id}}", "--", image], _PROBE_SECONDS)
         if found.status != 0:
             fix = f"start the engine, and get the image with `{program} load` or `{program} pull`"
-            raise SetupError(Problem(image, f"{program} doesn't find the image ({_complaint(found)})", fix))
+            raise SetupError(
+                Problem(image, f"{program} doesn't find the image ({_complaint(found)})", fix, code="image-unavailable")
+            )
         # Runs name the image by its digest, since a tag can move.
         self.digest: str | None = f"sha256:{found.stdout.strip().removeprefix('sha256:')}"
         self.warnings = self._probe(image)
@@ -128,7 +134,7 @@ class ContainerSandbox:
         if log.status != 0:
             cause = f"it can't start {image} with these options, or can't read {SCRIPT} there ({_complaint(log)})"
             fix = "check that the image has `sh` and suits this machine, the GPUs, and the folder's permissions"
-            raise SetupError(Problem(self._program, cause, fix))
+            raise SetupError(Problem(self._program, cause, fix, code="container-failed"))
         return (f"{self._program} says: {_complaint(log)}",) if log.stderr.strip() else ()
 
     def _arguments(self, audio: Path, output: Path, shell_arguments: Sequence[str]) -> list[str]:
@@ -153,8 +159,15 @@ def open_sandbox(engine: str, image: str | None, job: Job) -> Sandbox:
     if engine == "local":
         if image or job.gpus:
             cause = "--engine local starts no container, so it would not be used"
-            raise SetupError(Problem("--image" if image else "--gpus", cause, "drop it, or use docker or podman"))
+            raise SetupError(
+                Problem(
+                    "--image" if image else "--gpus",
+                    cause,
+                    "drop it, or use docker or podman",
+                    code="conflicting-options",
+                )
+            )
         return LocalSandbox(job)
     if not image:
-        raise SetupError(Problem("--image", "a container needs the team's image", "give its name"))
+        raise SetupError(Problem("--image", "a container needs the team's image", "give its name", code="no-image"))
     return ContainerSandbox(engine, image, job)

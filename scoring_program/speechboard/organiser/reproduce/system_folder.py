@@ -88,11 +88,18 @@ def check_for_references(files: Iterable[Path], source: Path, reference: Referen
     fix = "find out how it got there, and remove it"
     for path in files:
         if path.stat().st_size in sizes and (secret := secrets.get(_fingerprint(path.read_bytes()))):
-            raise SetupError(Problem(str(path), f"it is the same as {secret}, and the script could read it", fix))
+            raise SetupError(
+                Problem(
+                    str(path),
+                    f"it is the same as {secret}, and the script could read it",
+                    fix,
+                    code="reference-exposed",
+                )
+            )
         for name, fingerprint in _packed_files(path, sizes):
             if secret := secrets.get(fingerprint):
                 cause = f"it holds {shorten(name)}, which is the same as {secret}, and the script could read it"
-                raise SetupError(Problem(str(path), cause, fix))
+                raise SetupError(Problem(str(path), cause, fix, code="reference-exposed"))
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -152,31 +159,44 @@ def own_files(system: Path) -> list[Path]:
         if path.is_symlink():
             if not Path(os.path.realpath(path)).is_relative_to(system):
                 fix = "remove the link without copying its target, and ask the team for the file if it needs one"
-                raise SetupError(Problem(str(path), "it is a link that leads out of the system's folder", fix))
+                raise SetupError(
+                    Problem(str(path), "it is a link that leads out of the system's folder", fix, code="symbolic-link")
+                )
         elif path.is_file():
             files.append(path)
         elif not path.is_dir():
-            raise SetupError(Problem(str(path), "it is a socket, a pipe or a device", "remove it"))
+            raise SetupError(Problem(str(path), "it is a socket, a pipe or a device", "remove it", code="not-a-file"))
     return files
 
 
 def _check_script(system: Path) -> None:
     script = system / SCRIPT
     if not system.exists():
-        raise SetupError(Problem(str(system), "there is no such folder", "check the path"))
+        raise SetupError(Problem(str(system), "there is no such folder", "check the path", code="not-found"))
     if system.is_file() and system.name.casefold().endswith(ARCHIVE_SUFFIXES):
-        raise SetupError(Problem(str(system), "it is an archive", "unzip it, and give --system the folder"))
+        raise SetupError(
+            Problem(str(system), "it is an archive", "unzip it, and give --system the folder", code="not-a-folder")
+        )
     if system.is_file():
-        raise SetupError(Problem(str(system), "it is a file", f"give --system the folder that holds {SCRIPT}"))
+        raise SetupError(
+            Problem(str(system), "it is a file", f"give --system the folder that holds {SCRIPT}", code="not-a-folder")
+        )
     if not script.is_file():
         below = sorted(str(path.parent) for path in system.rglob(SCRIPT) if path.is_file())
         fix = f"give --system the folder that holds {SCRIPT}"
         if below:
             fix += f": {', '.join(below[:3])}"
-        raise SetupError(Problem(str(system), f"it has no {SCRIPT}", fix))
+        raise SetupError(Problem(str(system), f"it has no {SCRIPT}", fix, code="no-script"))
     if re.search(rb"\r\x00?\n", script.read_bytes()):
         cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
-        raise SetupError(Problem(str(script), cause, "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"))
+        raise SetupError(
+            Problem(
+                str(script),
+                cause,
+                "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does",
+                code="windows-line-ends",
+            )
+        )
 
 
 def check_system(system: Path, audio: Path, reference: Path, output: Path | None) -> None:
@@ -191,10 +211,12 @@ def check_system(system: Path, audio: Path, reference: Path, output: Path | None
     for name, path in kept_out.items():
         if path and path.resolve().is_relative_to(system):
             cause = f"{name} lies inside the system's folder, where the script could read it"
-            raise SetupError(Problem(str(path), cause, "keep the system in a folder of its own"))
+            raise SetupError(
+                Problem(str(path), cause, "keep the system in a folder of its own", code="reference-exposed")
+            )
     if system.is_relative_to(audio.resolve()):
         cause = "it lies inside --audio, so the team's files could be taken for the recordings"
-        raise SetupError(Problem(str(system), cause, "keep the two apart"))
+        raise SetupError(Problem(str(system), cause, "keep the two apart", code="system-among-audio"))
 
 
 def model_checks(rules: Sequence[ModelRule], model: Model, tasks: Collection[str]) -> dict[str, Check]:

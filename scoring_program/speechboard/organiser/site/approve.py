@@ -52,7 +52,9 @@ def _named(registered: Sequence[Participant], name: str) -> Participant:
         cause = (
             "it matches several accounts that differ only in capitals" if found else "no such account has registered"
         )
-        raise SetupError(Problem(name, cause, f"check the spelling; the accounts that wait are: {waiting}"))
+        raise SetupError(
+            Problem(name, cause, f"check the spelling; the accounts that wait are: {waiting}", code="unknown-account")
+        )
     return found[0]
 
 
@@ -72,7 +74,9 @@ def approve(
     """
     names = [accounts] if isinstance(accounts, str) else accounts
     if names and everyone:
-        raise SetupError(Problem("approve", "it was given both accounts and --all", "give one of them"))
+        raise SetupError(
+            Problem("approve", "it was given both accounts and --all", "give one of them", code="conflicting-options")
+        )
     address = competition_address(competition)
     with Site(address.site, sign_in) as site:
         competitions.read(site, address).require_organiser(site.account)
@@ -84,7 +88,9 @@ def approve(
         if everyone and approved and confirm and not yes:
             listed = some((each.account for each in approved), len(approved))
             if not confirm(f"Approve {listed}?"):
-                raise Refused(Problem(str(address), "nobody was approved", "name the accounts to let in"))
+                raise Refused(
+                    Problem(str(address), "nobody was approved", "name the accounts to let in", code="needs-consent")
+                )
         for each in approved:
             site.write("PATCH", f"participants/{each.id}/", {"status": "approved"})
     return Approvals(tuple(approved), tuple(each for each in waiting if each not in approved))

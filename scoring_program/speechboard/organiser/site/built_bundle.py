@@ -173,7 +173,7 @@ def parse_bundle(data: bytes, name: str) -> BuiltBundle:
     try:
         return _parse(data, archive, files_under(archive))
     except (LookupError, TypeError, ValueError, yaml.YAMLError):
-        raise Refused(Problem(name, _NOT_OURS, _BUILD_AGAIN)) from None
+        raise Refused(Problem(name, _NOT_OURS, _BUILD_AGAIN, code="not-a-bundle")) from None
 
 
 def without_kits(built: BuiltBundle, keys: Collection[str]) -> bytes:
@@ -192,20 +192,24 @@ def without_kits(built: BuiltBundle, keys: Collection[str]) -> bytes:
 def read_bundle(path: Path) -> BuiltBundle:
     """Read a bundle. Refuse one that holds a sealed phase's texts, or names an image that workers can't pull."""
     if path.is_dir():
-        raise SetupError(Problem(str(path), "it is a folder", _BUILD_AGAIN))
+        raise SetupError(Problem(str(path), "it is a folder", _BUILD_AGAIN, code="not-a-bundle"))
     with organiser_input():
         built = parse_bundle(file_member(path).read(), str(path))
     challenge_text = built.phases[0].task_data["scoring_program"].get(CHALLENGE_FILE)
     if challenge_text is None:
-        raise SetupError(Problem(str(path), _NOT_OURS, _BUILD_AGAIN))
+        raise SetupError(Problem(str(path), _NOT_OURS, _BUILD_AGAIN, code="not-a-bundle"))
     challenge = _challenge(challenge_text)
     problems = []
     for key in _sealed_phases_with_texts(challenge, open_zip(built.data, path.name)):
         cause = f"it holds the texts of the sealed phase `{key}`, and whatever is uploaded may become public"
         fix = "build it without --unseal; after the deadline, `speechboard unseal` puts the scores on the board"
-        problems.append(Problem(str(path), cause, fix))
+        problems.append(Problem(str(path), cause, fix, code="sealed-leak"))
     if reason := why_unpullable(built.docker_image):
         fix = "build the bundle without an image, or push it to a public registry and give --image ACCOUNT/NAME:TAG"
-        problems.append(Problem(str(path), f"workers can't pull the image {built.docker_image}: {reason}", fix))
+        problems.append(
+            Problem(
+                str(path), f"workers can't pull the image {built.docker_image}: {reason}", fix, code="image-unavailable"
+            )
+        )
     refuse_all(problems)
     return replace(built, organisers=challenge.settings.organisers)

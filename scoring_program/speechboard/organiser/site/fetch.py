@@ -97,7 +97,7 @@ def _earlier_record(folder: Path, new: FetchRecord, force: bool) -> FetchRecord 
         raise SetupError(*(replace(problem, fix=_IN_THE_WAY) for problem in error.problems)) from None
     if (earlier.competition, earlier.phase_id) != (new.competition, new.phase_id):
         cause = f"it holds the uploads of the phase {earlier.phase_name} of {earlier.competition}"
-        raise SetupError(Problem(str(folder), cause, "give each phase an --output of its own"))
+        raise SetupError(Problem(str(folder), cause, "give each phase an --output of its own", code="wrong-phase"))
     return earlier
 
 
@@ -153,7 +153,9 @@ def _intact_files(results: Output, uploads: Mapping[int, FetchedUpload], force: 
         if _sha256(path.read_bytes()) == upload.sha256:
             intact.add(upload.file)
         elif not force:
-            raise SetupError(Problem(str(path), "it is no longer the file that was fetched", _IN_THE_WAY))
+            raise SetupError(
+                Problem(str(path), "it is no longer the file that was fetched", _IN_THE_WAY, code="file-changed")
+            )
     return intact
 
 

@@ -83,7 +83,9 @@ def moment_with_zone(text: str) -> datetime | None:
 def _moment(text: str) -> datetime:
     if moment := moment_with_zone(text):
         return moment
-    raise SetupError(Problem(FETCH_RECORD, f"`{shorten(text)}` is not a time with its zone", "undo the edit"))
+    raise SetupError(
+        Problem(FETCH_RECORD, f"`{shorten(text)}` is not a time with its zone", "undo the edit", code="invalid-date")
+    )
 
 
 def _upload(values: dict[str, Any]) -> FetchedUpload:
@@ -98,7 +100,7 @@ def read_record(file: Member) -> FetchRecord:
         values = parse_json(file.text(), file.name, _SCHEMA)
     uploads = tuple(map(_upload, values["uploads"]))
     if len({upload.id for upload in uploads}) < len(uploads):
-        raise SetupError(Problem(file.name, "it records an upload twice", "undo the edit"))
+        raise SetupError(Problem(file.name, "it records an upload twice", "undo the edit", code="duplicate-upload"))
     return FetchRecord(
         competition=values["competition"],
         phase_id=values["phase_id"],

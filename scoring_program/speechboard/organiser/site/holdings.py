@@ -26,7 +26,11 @@ class HeldPhase:
 def _datasets(site: Site, competition: Competition, phase: SitePhase) -> dict[str, SiteDataset]:
     if len(phase.tasks) != 1:
         cause = "it has not exactly one task, so it no longer comes from a bundle"
-        raise SetupError(Problem(f"The phase {phase.name}", cause, "change this competition in the site's editor"))
+        raise SetupError(
+            Problem(
+                f"The phase {phase.name}", cause, "change this competition in the site's editor", code="not-one-task"
+            )
+        )
     datasets = list(phase.tasks[0].datasets)
     if site.account == competition.creator:
         # Only the creator may read the task itself. That is the surer source, and a change must send all of it back.

@@ -66,7 +66,14 @@ def upload_links(site: Site, ids: Iterable[int]) -> dict[int, Link]:
             links[number] = Link(name, reply["url"])
     for upload_id in wanted:
         if str(upload_id) not in links:
-            raise SetupError(Problem(site.url, f"it gave no link for the upload {upload_id}", "run the command again"))
+            raise SetupError(
+                Problem(
+                    site.url,
+                    f"it gave no link for the upload {upload_id}",
+                    "run the command again",
+                    code="no-download-link",
+                )
+            )
     return {upload_id: links[str(upload_id)] for upload_id in wanted}
 
 

@@ -85,10 +85,12 @@ def _wait_for_competition(site: Site, status_id: int | None) -> CompetitionAddre
             return CompetitionAddress(site.url, state["resulting_competition"])
         if state["status"] == "Failed":
             cause = f"it couldn't unpack the bundle ({state['details']})"
-            raise SetupError(Problem(site.url, cause, "correct that, and build the bundle again"))
+            raise SetupError(
+                Problem(site.url, cause, "correct that, and build the bundle again", code="unpacking-failed")
+            )
         connection.pause(_POLL_SECONDS)
     fix = "look under Benchmarks, Management on the site before you publish again, which would make a second one"
-    raise SetupError(Problem(site.url, "it has the bundle, and is still unpacking it", fix))
+    raise SetupError(Problem(site.url, "it has the bundle, and is still unpacking it", fix, code="still-unpacking"))
 
 
 def _create(site: Site, built: BuiltBundle, public: bool, consent: Consent, progress: Progress) -> Published:
@@ -111,7 +113,9 @@ def _create(site: Site, built: BuiltBundle, public: bool, consent: Consent, prog
         label_new_competition(site, competition, built)
         return _finished(plan, competition)
     except SetupError as error:
-        created = Problem(str(address), "it was created before that", "finish with --update and this address")
+        created = Problem(
+            str(address), "it was created before that", "finish with --update and this address", code="already-created"
+        )
         raise SetupError(*error.problems, created) from None
 
 
@@ -160,9 +164,13 @@ def publish(
     """
     if bool(url) == bool(update):
         fix = "give --url and the site's address for a new competition, or --update and a competition's address"
-        raise SetupError(Problem("publish", "it needs exactly one of --url and --update", fix))
+        raise SetupError(
+            Problem("publish", "it needs exactly one of --url and --update", fix, code="conflicting-options")
+        )
     if rescore and not update:
-        raise SetupError(Problem("--rescore", "a new competition has no rows", "give it with --update"))
+        raise SetupError(
+            Problem("--rescore", "a new competition has no rows", "give it with --update", code="conflicting-options")
+        )
     address = competition_address(update) if update else None
     site_url = address.site if address else site_address(url or "")
     built = read_bundle(Path(bundle))

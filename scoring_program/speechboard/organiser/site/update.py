@@ -230,7 +230,11 @@ def _plan_columns(update: Update, competition: Competition, built: BuiltBundle) 
     if held.keys() != {column.key for column in built.columns}:
         keys = some(sorted(held.keys() ^ {column.key for column in built.columns}))
         cause = f"its leaderboard and the bundle's have different columns ({keys}), and rows would lose or lack scores"
-        raise SetupError(Problem(str(competition.address), cause, "keep the tasks, or publish a new competition"))
+        raise SetupError(
+            Problem(
+                str(competition.address), cause, "keep the tasks, or publish a new competition", code="columns-differ"
+            )
+        )
     for index, column in enumerate(built.columns):
         old = held[column.key]
         sortings = ["desc" if each.is_descending else "asc" for each in (old, column)]
@@ -251,7 +255,7 @@ def _check_same_dates(old: SitePhase, new: BundledPhase) -> None:
         if held != bundled:
             cause = f"it has been unsealed, so its {edge} can't move from {_shown(held)} to {_shown(bundled)}"
             fix = f"put the site's `{edge}` in the challenge file and run `bundle` again; for more uploads, add a phase"
-            problems.append(Problem(f"The phase {old.name}", cause, fix))
+            problems.append(Problem(f"The phase {old.name}", cause, fix, code="already-unsealed"))
     if problems:
         raise SetupError(*problems)
 
@@ -283,7 +287,7 @@ def _plan_phase(update: Update, held: HeldPhase, new: BundledPhase) -> None:
     if held.is_sealed and not new.is_sealed:
         cause = "it is sealed on the site, and the bundle would upload its texts"
         fix = "keep it sealed, and use `speechboard unseal` after the deadline; for live scores, add a later phase"
-        raise SetupError(Problem(f"The phase {old.name}", cause, fix))
+        raise SetupError(Problem(f"The phase {old.name}", cause, fix, code="sealed-leak"))
     kinds = [] if update.leaves_files else _task_changes(held, new)
     if new.withholds_kit(update.now):
         if old.kit:
@@ -322,13 +326,20 @@ def plan_update(site: Site, competition: Competition, built: BuiltBundle, public
     address = str(competition.address)
     competition.require_organiser(site.account)
     if saved_rule(competition.pages):
-        raise SetupError(Problem(address, "a run of `unseal` on it was cut short", "run `speechboard unseal` again"))
+        raise SetupError(
+            Problem(
+                address,
+                "a run of `unseal` on it was cut short",
+                "run `speechboard unseal` again",
+                code="unseal-unfinished",
+            )
+        )
     held_phases = read_holdings(site, competition)
     if not _starts_with(built, held_phases):
         names = some(phase.name for phase in competition.phases)
         cause = f"the bundle doesn't start with its phases ({names}), and a phase can't go without its uploads"
         fix = "build the bundle with a --reference for each of them, under the same keys; add new phases at the end"
-        raise SetupError(Problem(address, cause, fix))
+        raise SetupError(Problem(address, cause, fix, code="phases-differ"))
     pairs = list(zip(held_phases, built.phases, strict=False))
     new_phases = list(built.phases[len(held_phases) :])
     is_creator = site.account == competition.creator
@@ -336,7 +347,9 @@ def plan_update(site: Site, competition: Competition, built: BuiltBundle, public
     update = Update(site.now(), leaves_files=files_differ and not is_creator)
     if update.leaves_files and rescore:
         cause = "the bundle has other programs or references than the site, so rows would not get its scores"
-        raise SetupError(Problem(address, cause, f"have {competition.creator}, who created it, run this"))
+        raise SetupError(
+            Problem(address, cause, f"have {competition.creator}, who created it, run this", code="not-creator")
+        )
     if update.leaves_files:
         who = f"Only {competition.creator}, who created it, can change those"
         update.notes.append(f"The bundle has other programs, references or phases than the site. {who}.")
@@ -420,7 +433,7 @@ def apply_update(site: Site, competition: Competition, update: Update, progress:
     new_phases = [_new_phase(site, phase, uploader, update.now) for phase in update.new_phases]
     if update.pages is not None and competitions.read(site, competition.address).pages != competition.pages:
         cause = "its pages were edited after the plan was made, so nothing was changed"
-        raise SetupError(Problem(str(competition.address), cause, "run the command again"))
+        raise SetupError(Problem(str(competition.address), cause, "run the command again", code="pages-edited"))
     if update.settings or update.pages is not None or phases or update.columns or new_phases:
         competitions.update(
             site,

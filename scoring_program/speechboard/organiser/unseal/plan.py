@@ -40,7 +40,7 @@ _COSTS_OF_A_TABLE = (
 
 
 def _mismatch(cause: str, fix: str = _FIX) -> SetupError:
-    return SetupError(Problem("The standings", cause, fix))
+    return SetupError(Problem("The standings", cause, fix, code="standings-mismatch"))
 
 
 def phase_of(standings: StoredStandings, competition: Competition) -> SitePhase:
@@ -82,7 +82,11 @@ def _check_final(competition: Competition, phase: SitePhase) -> None:
         raise _mismatch(cause, f"run `fetch` and `rank` on the phase {allowed[-1].name}")
     if phase.status != "Previous":
         cause = "it has not ended, so teams could still answer the scores with new uploads"
-        raise SetupError(Problem(f"The phase {phase.name}", cause, "wait for its end, or set one on the site"))
+        raise SetupError(
+            Problem(
+                f"The phase {phase.name}", cause, "wait for its end, or set one on the site", code="phase-not-ended"
+            )
+        )
 
 
 def check_match(

@@ -46,7 +46,9 @@ class LookupTask:
     def __init__(self, site: Site, phase: SitePhase) -> None:
         if len(phase.tasks) != 1:
             cause = "it has not exactly one task, so it can't be scored from a table of results"
-            raise SetupError(Problem(f"The phase {phase.name}", cause, "remove the others in the site's editor"))
+            raise SetupError(
+                Problem(f"The phase {phase.name}", cause, "remove the others in the site's editor", code="not-one-task")
+            )
         self._site, self._path = site, f"tasks/{phase.tasks[0].id}/"
         task = site.get(self._path)
         # The site clears a dataset that a change leaves out, so all four are always sent.
@@ -126,7 +128,14 @@ def wait_for_runs(site: Site, phase_id: int, ids: Collection[int]) -> None:
             return
         if idle >= _PATIENCE_SECONDS:
             cause = f"no worker has moved the re-runs {some(running)} on for {idle // 60} minutes"
-            raise SetupError(Problem(site.url, cause, "run `unseal` again later; cancel any that is stuck on the site"))
+            raise SetupError(
+                Problem(
+                    site.url,
+                    cause,
+                    "run `unseal` again later; cancel any that is stuck on the site",
+                    code="reruns-stalled",
+                )
+            )
         previous = uploads
         connection.pause(_POLL_SECONDS)
 

@@ -85,7 +85,11 @@ def _open(path: Path) -> StoredStandings:
     file = path / STANDINGS_JSON if path.is_dir() else path
     if not file.exists():
         cause = f"it holds no {STANDINGS_JSON}" if path.is_dir() else "it doesn't exist"
-        raise SetupError(Problem(str(path), cause, "run `speechboard rank` on the downloads, and give its --output"))
+        raise SetupError(
+            Problem(
+                str(path), cause, "run `speechboard rank` on the downloads, and give its --output", code="not-found"
+            )
+        )
     return open_standings(file)
 
 
@@ -112,7 +116,9 @@ def _plan(site: Site, address: CompetitionAddress, standings: StoredStandings, m
     plan = make_plan(standings, competition, phase, uploads, find_copies(site, standings, uploads), can_edit)
     if (plan.to_rerun or plan.has_unfinished_reruns) and site.account != competition.creator:
         cause = f"this site can't edit scores, and only its creator, {competition.creator}, can use a table of results"
-        raise SetupError(Problem(str(address), cause, "sign in as that account, and run `unseal` again"))
+        raise SetupError(
+            Problem(str(address), cause, "sign in as that account, and run `unseal` again", code="not-creator")
+        )
     return plan
 
 
@@ -211,10 +217,16 @@ def _rows_read_back(site: Site, plan: UnsealPlan) -> tuple[BoardRow, ...]:
     if plan.to_rerun:
         lacking = some(f"{row.id} ({row.account})" for row in plan.to_rerun)
         cause = f"no re-run gave the scores of {lacking}, which are only on the Results page"
-        raise BoardDiffers(Problem("The leaderboard", cause, "read their logs on the site, and run `unseal` again"))
+        raise BoardDiffers(
+            Problem(
+                "The leaderboard", cause, "read their logs on the site, and run `unseal` again", code="scores-not-set"
+            )
+        )
     if left:
         fix = "run `unseal` again"
-        raise BoardDiffers(*(Problem("Still to do", step.removesuffix("."), fix) for step in left))
+        raise BoardDiffers(
+            *(Problem("Still to do", step.removesuffix("."), fix, code="unseal-unfinished") for step in left)
+        )
     return tuple(rows[upload_id] for upload_id in shown)
 
 

@@ -233,7 +233,7 @@ def find_files(roots: Sequence[Path], exclude: Sequence[str]) -> HandIn:
     # Inner roots first, so that a --model inside another is a model of its own.
     for root in sorted(roots, key=lambda root: -len(root.resolve().parts)):
         if not root.exists():
-            raise SetupError(Problem(str(root), "there is no such file or folder", "check the path"))
+            raise SetupError(Problem(str(root), "there is no such file or folder", "check the path", code="not-found"))
         # Links first: in a hub cache they have the names, and the blobs have none.
         for path, name in sorted(_walk(root), key=lambda pair: not pair[0].is_symlink()):
             named.append((root, path, name))
@@ -518,9 +518,13 @@ def read_model(roots: Sequence[Path], exclude: Sequence[str], exclude_tensors: S
         if not any(fnmatchcase(tensor.name, pattern) for tensor in _tensors(hand_in.files)):
             known = some(f"'{prefix.name}.*'" for prefix in model.prefixes())
             fix = f"use a pattern such as {known}" if known else "drop it, since no header could be read"
-            raise SetupError(Problem("--exclude-tensors", f"{pattern} matches no tensor", fix))
+            raise SetupError(Problem("--exclude-tensors", f"{pattern} matches no tensor", fix, code="no-tensor"))
     if exclude_tensors and not model.counted_tensors(hand_in.files):
-        raise SetupError(Problem("--exclude-tensors", "it leaves no tensor", "name only those that are never loaded"))
+        raise SetupError(
+            Problem(
+                "--exclude-tensors", "it leaves no tensor", "name only those that are never loaded", code="no-tensor"
+            )
+        )
     return model
 
 

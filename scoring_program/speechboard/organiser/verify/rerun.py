@@ -193,7 +193,9 @@ def entered_rankings(challenge: Challenge, evaluation: Evaluation, tasks: Sequen
     entered = [ranking.key for ranking in challenge.rankings if ranking.key in scored]
     if not entered or not set(tasks) <= set(entered):
         cause = f"the submission is not ranked in {some(sorted(set(tasks) - set(entered))) or 'any task'}"
-        raise SetupError(Problem("--task", cause, f"use one of {some(entered)}" if entered else "check the paths"))
+        raise SetupError(
+            Problem("--task", cause, f"use one of {some(entered)}" if entered else "check the paths", code="not-ranked")
+        )
     return [ranking for ranking in challenge.rankings if ranking.key in (tasks or entered)]
 
 

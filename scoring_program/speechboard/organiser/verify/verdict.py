@@ -107,7 +107,7 @@ class Verdict:
             if check.costs_a_place and task_of(name) not in rankings:
                 cause = f"`{name}` failed, and the challenge ranks no task {task_of(name)}, only {some(rankings)}"
                 fix = "give the task its key back, or move the verdict out of its folder and verify the upload again"
-                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix))
+                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix, code="verdict-task-unknown"))
 
     def under(self, limits: Mapping[str, int]) -> "Verdict":
         """Return the verdict under the challenge's present limits on the model, which are given by task.
@@ -121,7 +121,7 @@ class Verdict:
             if check.costs_a_place:
                 cause = f"`{name}` failed against a limit of {check.limit:,}, which the task no longer has"
                 fix = "give the task that limit back, or move the verdict out of its folder and verify the upload again"
-                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix))
+                raise SetupError(Problem(f"The verdict on {self.submission}", cause, fix, code="verdict-limit-differs"))
             checks[name] = replace(check, status="inconclusive", reason="the task's limit has changed since the check")
         return replace(self, limited=list(limits), checks=checks)
 
@@ -213,7 +213,9 @@ def read_verdicts(source: Path) -> list[Verdict]:
         members = [member for member in open_own(source).members if member.base_name.endswith(".json")]
         found = [file for file in members if file.base_name.startswith("verdict") or b'"checks"' in file.read()]
         if not found:
-            raise Refused(Problem(str(source), "it holds no verdict", "give the --output folder of `verify`"))
+            raise Refused(
+                Problem(str(source), "it holds no verdict", "give the --output folder of `verify`", code="no-verdict")
+            )
         return [_parse(member) for member in found]
 
 
@@ -250,7 +252,11 @@ class VerdictFile:
         cause = (
             f"it is in the way, and this version of speechboard can't read it as a verdict on {self._blank.submission}"
         )
-        raise SetupError(Problem(str(self.path), cause, "move it away, choose another --output, or give --force"))
+        raise SetupError(
+            Problem(
+                str(self.path), cause, "move it away, choose another --output, or give --force", code="file-in-the-way"
+            )
+        )
 
     def _other_names(self) -> Iterator[str]:
         """Warn of the folder's verdicts on the same files, which were handed to `verify` under another name."""

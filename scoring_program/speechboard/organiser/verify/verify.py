@@ -120,7 +120,11 @@ def _model_checks(rules: Sequence[ModelRule], model: Model, tasks: Sequence[str]
     chosen = [rule for rule in rules if not tasks or rule.task in tasks]
     if not chosen:
         fix = f"add --task with one of {some(rule.task for rule in rules)}" if rules else "drop --model"
-        raise SetupError(Problem("--model", f"there is no limit on the model in {some(tasks) or 'any task'}", fix))
+        raise SetupError(
+            Problem(
+                "--model", f"there is no limit on the model in {some(tasks) or 'any task'}", fix, code="no-model-limit"
+            )
+        )
     checks = {rule.task: check_model(rule, model) for rule in chosen}
     # A team may have a model for each limit, so one that suits some task is not held against it in another.
     if not tasks and any(check.status != "fail" for check in checks.values()):
@@ -136,9 +140,20 @@ def open_comparer(
 ) -> Comparer:
     """Read the reference, and score the submission that reruns will be compared with."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance <= 1:
-        raise SetupError(Problem("tolerance", f"{tolerance!r} is no number from 0 to 1", f"give one, as {TOLERANCE}"))
+        raise SetupError(
+            Problem(
+                "tolerance",
+                f"{tolerance!r} is no number from 0 to 1",
+                f"give one, as {TOLERANCE}",
+                code="invalid-value",
+            )
+        )
     if not isinstance(accept_rerun, bool):
-        raise SetupError(Problem("accept_rerun", f"{accept_rerun!r} is neither True nor False", "give one of those"))
+        raise SetupError(
+            Problem(
+                "accept_rerun", f"{accept_rerun!r} is neither True nor False", "give one of those", code="wrong-type"
+            )
+        )
     reference = load_reference(challenge, reference_path)
     submission = load_submission(challenge, archive, reference)
     evaluator = open_evaluator(challenge, reference, options)
@@ -214,12 +229,23 @@ def verify(
     rerun, reference, output = optional_path(rerun), optional_path(reference), optional_path(output)
     if not (models or rerun) or (rerun and not reference):
         fix = "give --model DIR, or --rerun PATH with --reference PATH, or both"
-        raise SetupError(Problem("verify", "there is nothing to check", fix))
+        raise SetupError(Problem("verify", "there is nothing to check", fix, code="nothing-to-check"))
     if accept_rerun and not rerun:
-        raise SetupError(Problem("--accept-rerun", "there is no rerun to accept", "add --rerun PATH, or drop it"))
+        raise SetupError(
+            Problem(
+                "--accept-rerun", "there is no rerun to accept", "add --rerun PATH, or drop it", code="nothing-to-check"
+            )
+        )
     if rerun and share_a_file(submission, rerun):
         cause = "it is the submission itself, or shares files with it, so it would prove nothing"
-        raise SetupError(Problem(str(rerun), cause, "give --rerun the output of your own run of the team's system"))
+        raise SetupError(
+            Problem(
+                str(rerun),
+                cause,
+                "give --rerun the output of your own run of the team's system",
+                code="rerun-is-submission",
+            )
+        )
     inputs = [*challenge.settings.files, submission, rerun, reference, *models]
     archive = open_upload(submission, challenge.settings.limits)
     rules = model_rules(challenge, archive)

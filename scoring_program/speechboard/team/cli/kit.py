@@ -48,7 +48,14 @@ def _named_challenge(arguments: list[str]) -> str | None:
 def main(kit: Path, arguments: list[str]) -> None:
     """Run a command of the kit in this folder."""
     if challenge := _named_challenge(arguments):
-        error = SetupError(Problem(challenge, "a starting kit knows its own challenge", "leave this argument out"))
+        error = SetupError(
+            Problem(
+                challenge,
+                "a starting kit knows its own challenge",
+                "leave this argument out",
+                code="conflicting-options",
+            )
+        )
         print(error, file=sys.stderr)
         sys.exit(error.status)
     commands = (*_NEED_IDS, submitting.submit, *_OTHERS)

@@ -38,7 +38,9 @@ def run(app: typer.Typer, name: str, arguments: list[str] | None) -> None:
             app(arguments, prog_name=name)
         except OSError as error:
             place, cause = str(error.filename or "The system"), (error.strerror or str(error)).lower()
-            raise SetupError(Problem(place, cause, "check the path, its permissions and the free space")) from None
+            raise SetupError(
+                Problem(place, cause, "check the path, its permissions and the free space", code="system-error")
+            ) from None
     except Failure as failure:
         print(failure, file=sys.stderr)
         sys.exit(failure.status)

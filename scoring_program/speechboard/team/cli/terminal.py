@@ -118,7 +118,7 @@ def sign_in(site: str) -> tuple[str, str]:
     """Ask for a user name and a password."""
     if not sys.stdin.isatty():
         fix = "set CODABENCH_TOKEN, or CODABENCH_USERNAME and CODABENCH_PASSWORD"
-        raise SetupError(Problem(site, "there is nothing to sign in with", fix))
+        raise SetupError(Problem(site, "there is nothing to sign in with", fix, code="no-credentials"))
     return _answer(f"User name on {site}:"), getpass.getpass("Password: ")
 
 

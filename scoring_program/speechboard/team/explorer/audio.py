@@ -45,7 +45,11 @@ def find_recordings(folder: Path, reference: Reference) -> Recordings:
     A name that several languages use counts only inside its language's folder, so that no clip plays another's audio.
     """
     if not folder.is_dir():
-        raise SetupError(Problem(str(folder), "there is no such folder", "give --audio the folder with the recordings"))
+        raise SetupError(
+            Problem(
+                str(folder), "there is no such folder", "give --audio the folder with the recordings", code="not-found"
+            )
+        )
     root = folder.resolve()
     files = _audio_files(root)
     uses = Counter(key for _, key in reference.item_keys())

@@ -53,7 +53,9 @@ def explore(
     """
     given = named_systems(submissions)
     if not given:
-        raise SetupError(Problem("submissions", "there are none", "give the path of at least one"))
+        raise SetupError(
+            Problem("submissions", "there are none", "give the path of at least one", code="too-few-systems")
+        )
     sources = [Path(each) for each in given.values() if isinstance(each, str | os.PathLike)]
     reference_path = None if isinstance(reference, Mapping) else Path(reference)
     audio_folder = optional_path(audio)

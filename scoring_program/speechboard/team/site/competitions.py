@@ -131,13 +131,15 @@ class Competition:
             return found[0]
         cause = f"several phases match {name!r}" if found else f"it has no phase {name!r}"
         names = ", ".join(phase.name for phase in self.phases)
-        raise SetupError(Problem(str(self.address), cause, f"name one of its phases: {names}"))
+        raise SetupError(Problem(str(self.address), cause, f"name one of its phases: {names}", code="unknown-phase"))
 
     def require_organiser(self, account: str) -> None:
         """Stop unless the account is the creator or a collaborator."""
         if account not in self.organisers:
             fix = f"sign in as {self.creator}, or have that account add yours as a collaborator"
-            raise SetupError(Problem(str(self.address), f"{account} is not one of its organisers", fix))
+            raise SetupError(
+                Problem(str(self.address), f"{account} is not one of its organisers", fix, code="not-organiser")
+            )
 
 
 def _by_index(items: Sequence[Any]) -> list[Any]:
@@ -200,7 +202,9 @@ def _get(site: Site, address: CompetitionAddress) -> Any:
         if error.http_status != 404:
             raise
         fix = "check the number; if the competition is unpublished, use its secret address"
-        raise SetupError(Problem(str(address), f"{site.account} can see no such competition", fix)) from None
+        raise SetupError(
+            Problem(str(address), f"{site.account} can see no such competition", fix, code="unknown-competition")
+        ) from None
 
 
 def read(site: Site, address: CompetitionAddress) -> Competition:

@@ -60,11 +60,27 @@ def _split(url: str, what: str, example: str) -> SplitResult:
     except ValueError:
         is_usable = False
     if not is_usable:
-        raise SetupError(Problem(what, "it is not an http or https address", f"write it like {example}"))
+        raise SetupError(
+            Problem(what, "it is not an http or https address", f"write it like {example}", code="invalid-address")
+        )
     if "@" in parts.netloc:
-        raise SetupError(Problem(what, "it holds a sign-in", "set CODABENCH_USERNAME and CODABENCH_PASSWORD instead"))
+        raise SetupError(
+            Problem(
+                what,
+                "it holds a sign-in",
+                "set CODABENCH_USERNAME and CODABENCH_PASSWORD instead",
+                code="credentials-in-address",
+            )
+        )
     if parts.scheme == "http" and parts.hostname not in _LOOPBACK:
-        raise SetupError(Problem(what, "http would send your password unencrypted", "use the site's https address"))
+        raise SetupError(
+            Problem(
+                what,
+                "http would send your password unencrypted",
+                "use the site's https address",
+                code="unencrypted-address",
+            )
+        )
     return parts
 
 
@@ -79,7 +95,14 @@ def check_order(path: PathName, what: str) -> None:
     # A path keeps only one of the two slashes.
     if re.match(r"https?:[/\\]", str(path).strip()):
         cause = "an address stands in its place, so the arguments may be swapped"
-        raise SetupError(Problem(what.capitalize(), cause, f"give {what} first, and then the competition's address"))
+        raise SetupError(
+            Problem(
+                what.capitalize(),
+                cause,
+                f"give {what} first, and then the competition's address",
+                code="swapped-arguments",
+            )
+        )
 
 
 def competition_address(url: str) -> CompetitionAddress:
@@ -88,7 +111,14 @@ def competition_address(url: str) -> CompetitionAddress:
     parts = _split(url, "The competition's address", example)
     match = _COMPETITION_PATH.fullmatch(parts.path)
     if not match:
-        raise SetupError(Problem("The competition's address", "it names no competition", f"write it like {example}"))
+        raise SetupError(
+            Problem(
+                "The competition's address",
+                "it names no competition",
+                f"write it like {example}",
+                code="invalid-address",
+            )
+        )
     secret_key = parse_qs(parts.query).get("secret_key", [""])[0]
     return CompetitionAddress(site_address(url), int(match[1]), secret_key)
 
@@ -165,13 +195,19 @@ class Site:
             return token
         if username and password:
             cause = "the user name in CODABENCH_USERNAME or the password in CODABENCH_PASSWORD is wrong"
-            return self._token_for(username, password, Problem(self.url, cause, "correct them, or unset both"))
+            return self._token_for(
+                username, password, Problem(self.url, cause, "correct them, or unset both", code="wrong-credentials")
+            )
         if not self._ask:
-            raise SetupError(Problem(self.url, "there is nothing to sign in with", _SIGN_IN_FIX))
+            raise SetupError(Problem(self.url, "there is nothing to sign in with", _SIGN_IN_FIX, code="no-credentials"))
         username, password = self._ask(self.url)
         self._keep_login(username, password)
         cause = "the user name or the password that you entered is wrong"
-        return self._token_for(username, password, Problem(self.url, cause, "run the command again, and retype them"))
+        return self._token_for(
+            username,
+            password,
+            Problem(self.url, cause, "run the command again, and retype them", code="wrong-credentials"),
+        )
 
     def _keep_login(self, username: str, password: str) -> None:
         self._secrets.append(password)
@@ -186,14 +222,25 @@ class Site:
     def _sign_in(self) -> None:
         token = self._token()
         if not (token.isascii() and token.isalnum()):
-            raise SetupError(Problem("CODABENCH_TOKEN", "it holds a character that no token has", "copy it again"))
+            raise SetupError(
+                Problem(
+                    "CODABENCH_TOKEN", "it holds a character that no token has", "copy it again", code="invalid-token"
+                )
+            )
         self._secrets.append(token)
         self._api.headers["Authorization"] = f"Token {token}"
         if os.environ.get("CODABENCH_TOKEN", "").strip():
             fix = "copy it again, or unset it to sign in with a user name and a password"
-            refusal = Problem(self.url, "the token in CODABENCH_TOKEN is wrong for this site", fix)
+            refusal = Problem(
+                self.url, "the token in CODABENCH_TOKEN is wrong for this site", fix, code="wrong-credentials"
+            )
         else:
-            refusal = Problem(self.url, "it took your password, and then refused the account", "sign in on the site")
+            refusal = Problem(
+                self.url,
+                "it took your password, and then refused the account",
+                "sign in on the site",
+                code="account-refused",
+            )
         with _refused_as(refusal):
             self.account = self.get("my_profile/")["username"]
 
@@ -215,7 +262,7 @@ class Site:
         if may_have_happened:
             cause += ", so it is unknown whether the change was made"
             fix = "look on the site before you run the command again"
-        error = SiteError(Problem(what, cause, fix))
+        error = SiteError(Problem(what, cause, fix, code="site-error"))
         error.http_status = response.status_code if response else None
         error.may_have_happened = may_have_happened
         return error
@@ -272,7 +319,9 @@ class Site:
         answer = self._browse("POST", _LOGIN_PAGE, data=form, headers={"Referer": f"{self.url}{_LOGIN_PAGE}"})
         if not answer.has_redirect_location:  # it shows the form again
             cause = "its sign-in page turned down the user name or the password"
-            raise SetupError(Problem(self.url, cause, "correct CODABENCH_USERNAME and CODABENCH_PASSWORD"))
+            raise SetupError(
+                Problem(self.url, cause, "correct CODABENCH_USERNAME and CODABENCH_PASSWORD", code="wrong-credentials")
+            )
 
     def _view(self, path: str, parameters: Mapping[str, str] | None) -> httpx.Response | None:
         try:

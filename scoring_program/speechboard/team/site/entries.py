@@ -76,7 +76,11 @@ def download_entry(site: Site, entry: SiteUpload) -> bytes:
     """Download an upload, as its owner or an organiser. This works in a phase that hides its output too."""
     links = site.query("submissions/download_many/", {"pks": [entry.id]})
     if not links:
-        raise SetupError(Problem(site.url, f"it gave no link for the upload {entry.id}", "run the command again"))
+        raise SetupError(
+            Problem(
+                site.url, f"it gave no link for the upload {entry.id}", "run the command again", code="no-download-link"
+            )
+        )
     return site.download(links[0]["url"])
 
 
@@ -87,7 +91,9 @@ def organisation_id(site: Site, name: str) -> int:
         if row["name"].casefold() == name.strip().casefold():
             return int(row["id"])
     known = some(row["name"] for row in rows) or "none"
-    raise SetupError(Problem("--organisation", f"{site.account} is no member of {name}", f"yours are: {known}"))
+    raise SetupError(
+        Problem("--organisation", f"{site.account} is no member of {name}", f"yours are: {known}", code="not-member")
+    )
 
 
 def send(
@@ -115,7 +121,11 @@ def send(
             if entry.file_name == name and entry.id not in known:
                 return entry.id
     cause = "it didn't confirm the upload, and doesn't list it"
-    raise SetupError(Problem(site.url, cause, "run the same command again, which first looks for this upload"))
+    raise SetupError(
+        Problem(
+            site.url, cause, "run the same command again, which first looks for this upload", code="upload-unconfirmed"
+        )
+    )
 
 
 def wait_for(site: Site, entry_id: int, seconds: float) -> SiteUpload:

@@ -164,7 +164,11 @@ class AsrBundler(Bundler[AsrChallenge]):
             if task not in evaluator.scored_tasks and (lacking := evaluator.lacking_baselines(task)):
                 cause = f"needs a baseline {task.metric.title}, and {reference.name} has none for {some(lacking)}"
                 fix = f"add a baseline/ folder of predictions for this split, or `{task.metric.key}` in baseline.tsv"
-                findings.add(self.challenge.settings.document.problem(("tasks", task.key, "gain"), cause, fix))
+                findings.add(
+                    self.challenge.settings.document.problem(
+                        ("tasks", task.key, "gain"), cause, fix, code="missing-baseline"
+                    )
+                )
 
     def page_values(self, live: Reference | None) -> dict[str, str]:
         baselines = open_evaluator(self.challenge, live, Options()).baselines if live else {}

@@ -76,7 +76,13 @@ def _read_split(language: Language, file: str, data: bytes, split: str, release:
     if absent := [name for name in _COLUMNS if table.header.count(heading(name)) != 1]:
         fix = "use the table as it was downloaded"
         raise Refused(
-            Problem(file, f"the header must name each of these once: {some(absent)}", fix, table.header_line or 1)
+            Problem(
+                file,
+                f"the header must name each of these once: {some(absent)}",
+                fix,
+                table.header_line or 1,
+                code="missing-column",
+            )
         )
     columns = [table.header.index(heading(name)) for name in _COLUMNS]
     records: list[Record] = []
@@ -89,12 +95,16 @@ def _read_split(language: Language, file: str, data: bytes, split: str, release:
             continue
         elif not looks_like_name(name):
             fix = "join it to the row above if a line break split them, or delete it"
-            findings.add(Problem(file, "the row has no audio file name", fix, line))
+            findings.add(Problem(file, "the row has no audio file name", fix, line, code="row-without-name"))
         elif in_split == split:
             records.append((line, bare_name(name), text))
         elif len(cells) != len(table.header) and in_split not in _SPLITS and split in cells[columns[1] + 1 :]:
             cause = f"`{split}` is not in the column `split`, so a separator was added to the row or lost"
-            findings.add(Problem(file, cause, "correct the row, or use the table as it was downloaded", line))
+            findings.add(
+                Problem(
+                    file, cause, "correct the row, or use the table as it was downloaded", line, code="wrong-cell-count"
+                )
+            )
         else:
             found.other_splits[in_split[:20] if in_split.isalpha() else "none"] += 1
     refuse_garbled(records, file)
@@ -118,7 +128,14 @@ def _read_splits(rules: AsrRules, source: Path, split: str, findings: Findings) 
         with findings.gathering():
             found = _read_split(rules.languages[code], file, data, split, _release_folder(file, source), findings)
             if (first := splits.setdefault(code, found)).clips != found.clips:
-                raise Refused(Problem(file, f"it differs from {first.file}", "give the download of one release"))
+                raise Refused(
+                    Problem(
+                        file,
+                        f"it differs from {first.file}",
+                        "give the download of one release",
+                        code="references-differ",
+                    )
+                )
     if not findings.problems and not any(found.clips for found in splits.values()):
         others = sorted({name for found in splits.values() for name in found.other_splits})
         cause = (
@@ -131,7 +148,7 @@ def _read_splits(rules: AsrRules, source: Path, split: str, findings: Findings) 
             if others
             else "give the folder that holds the sps-corpus-… downloads"
         )
-        findings.add(Problem(str(source), cause, fix))
+        findings.add(Problem(str(source), cause, fix, code="split-not-found"))
     findings.refuse_if_any()
     return dict(sorted(splits.items()))
 
@@ -191,7 +208,7 @@ def _reference_with(rules: AsrRules, tables: Archive, baseline: Path, findings: 
         raise Refused(*own, total=refusal.total) from None
     if not reference.baseline_texts and not any(reference.baseline_figures.values()):
         fix = "give a folder or zip of predictions named <code>.tsv, or one table of language and wer"
-        raise Refused(Problem(str(baseline), "it has no baseline for these languages", fix))
+        raise Refused(Problem(str(baseline), "it has no baseline for these languages", fix, code="missing-baseline"))
     return reference
 
 

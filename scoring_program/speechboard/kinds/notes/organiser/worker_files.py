@@ -27,7 +27,7 @@ def rouge_tokenizer() -> Files:
     source = Path(tokenize.__file__).read_bytes()
     if hashlib.sha256(source).hexdigest() != _TOKENIZER_SHA256:
         fix = "pip install --force-reinstall --no-deps rouge-score==0.1.2"
-        raise SetupError(Problem("rouge-score", "its tokenizer is not the pinned one", fix))
+        raise SetupError(Problem("rouge-score", "its tokenizer is not the pinned one", fix, code="wrong-model-version"))
     return {"rouge_score/__init__.py": b"", "rouge_score/tokenize.py": source}
 
 
@@ -54,7 +54,9 @@ def _model_files(model: EntityModel) -> Files:
     try:
         components = load_config(model.folder / "config.cfg")["nlp"]["pipeline"]
     except Exception:  # spaCy's faults have no common class
-        raise SetupError(Problem(str(model.folder), "its config.cfg is damaged", "install it again")) from None
+        raise SetupError(
+            Problem(str(model.folder), "its config.cfg is damaged", "install it again", code="damaged-model")
+        ) from None
     files = _licence_files(model.folder)
     for part in model.folder.iterdir():
         if part.name in (*_PARTS_OF_ANY_MODEL, *components):

@@ -121,7 +121,9 @@ class NotesExplorer(Explorer):
             transcripts = read_transcripts(archive)
         except Refused as refusal:
             if archive.named(TRANSCRIPTS):
-                self.warnings = (f"The transcripts can't be read, so no concept is called unsupported. {refusal}",)
+                self.warnings = (
+                    f"The transcripts can't be read, so no concept is called unsupported. {refusal.problems[0]}",
+                )
             return {}
         by_note = {}
         for name, text in transcripts.items():

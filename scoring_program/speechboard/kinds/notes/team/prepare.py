@@ -51,7 +51,11 @@ class _Texts:
         name = _sample_id(key, sample)
         check_own_id(name, f"{key}.json")
         if name in self.notes and self.notes[name] != note:
-            raise Refused(Problem(f"{key}.json", f"the id {name} has two different notes", "give one download"))
+            raise Refused(
+                Problem(
+                    f"{key}.json", f"the id {name} has two different notes", "give one download", code="duplicate-id"
+                )
+            )
         self.notes[name] = note
         if transcript.strip():
             self.transcripts[name] = transcript
@@ -70,7 +74,7 @@ def prepare(challenge: Challenge, source: str, split: str, baseline: Path | None
     findings.refuse_if_any()
     if not texts.notes:
         cause = f"every note of the split `{split}` is empty"
-        raise Refused(Problem(source, cause, "give a download with references"))
+        raise Refused(Problem(source, cause, "give a download with references", code="empty-reference"))
 
     notes = dict(sorted(texts.notes.items()))
     files = {REFERENCES: records_file(notes)}
@@ -116,7 +120,11 @@ def _check_shards(source: str, samples: dict[str, Sample]) -> None:
     promised = max((int(total) for _, total in shards), default=0)
     if len(shards) < promised:
         cause = f"it has only {len(shards):,} of the split's {promised:,} shards"
-        raise Refused(Problem(source, cause, "download the others, or rename the shards if you mean only these"))
+        raise Refused(
+            Problem(
+                source, cause, "download the others, or rename the shards if you mean only these", code="missing-shards"
+            )
+        )
 
 
 def _has_notes(samples: dict[str, Sample]) -> bool:
@@ -126,11 +134,13 @@ def _has_notes(samples: dict[str, Sample]) -> bool:
 def _missing_split(source: str, split: str, present: list[str]) -> Problem:
     cause = f"it has no soap.txt of the split `{split}`"
     if not present:
-        return Problem(source, cause, "give the data set's download, or its name")
+        return Problem(source, cause, "give the data set's download, or its name", code="split-not-found")
     cause += f", only of {some(present)}"
     if split == "test":
-        return Problem(source, f"{cause}. {_UNPUBLISHED}", _UNPUBLISHED_FIX)
-    return Problem(source, cause, "give one of those as --split, or a download that has this split")
+        return Problem(source, f"{cause}. {_UNPUBLISHED}", _UNPUBLISHED_FIX, code="split-not-found")
+    return Problem(
+        source, cause, "give one of those as --split, or a download that has this split", code="split-not-found"
+    )
 
 
 def _local_copy(source: str, split: str) -> Path:
@@ -139,7 +149,7 @@ def _local_copy(source: str, split: str) -> Path:
         return Path(source)
     if split == "test" and source.casefold() == PUBLIC_DATA_SET.casefold():
         cause = f"{_UNPUBLISHED}, and this data set has only train and validation"
-        raise Refused(Problem(source, cause, _UNPUBLISHED_FIX))
+        raise Refused(Problem(source, cause, _UNPUBLISHED_FIX, code="split-not-found"))
     return _download(source, split)
 
 
@@ -148,16 +158,20 @@ def _download(name: str, split: str) -> Path:
         from huggingface_hub import snapshot_download
     except ImportError:
         fix = "check the path; for a data set on Hugging Face, install the extra `hub`: pip install '.[hub]'"
-        raise Refused(Problem(name, "there is no such file or folder", fix)) from None
+        raise Refused(Problem(name, "there is no such file or folder", fix, code="not-found")) from None
     spellings = {word for word, meaning in _SPLITS.items() if meaning == split} | {split}
     patterns = [f"*{word}*" for word in sorted(spellings)]
     try:
         folder = Path(snapshot_download(name, repo_type="dataset", allow_patterns=patterns))
     except Exception as error:  # the client's faults have no common class
         cause = f"it is no local path, and Hugging Face didn't give it ({shorten(' '.join(str(error).split()), 200)})"
-        raise Refused(Problem(name, cause, "check the name and your access, or give a local download")) from None
+        raise Refused(
+            Problem(name, cause, "check the name and your access, or give a local download", code="download-failed")
+        ) from None
     if not folder.exists():  # the client makes no folder when no file matches
-        raise Refused(Problem(name, f"it has no file of the split `{split}`", "check the split's name"))
+        raise Refused(
+            Problem(name, f"it has no file of the split `{split}`", "check the split's name", code="split-not-found")
+        )
     return folder
 
 
@@ -186,13 +200,19 @@ def _sample_id(key: str, sample: Sample) -> str:
             name = parse(text)["id"]
             if isinstance(name, str | int) and str(name).strip():
                 return str(name).strip()
-    raise Refused(Problem(f"{key}.json", "the sample has no record with an `id`", "download the data set again"))
+    raise Refused(
+        Problem(
+            f"{key}.json", "the sample has no record with an `id`", "download the data set again", code="invalid-record"
+        )
+    )
 
 
 def _baseline_file(path: Path, references: dict[str, str], findings: Findings) -> bytes:
     notes = read_baseline(open_own(path).members, references, findings)
     if not notes:
-        raise Refused(Problem(str(path), "it has no notes", "give the baseline system's summaries.jsonl"))
+        raise Refused(
+            Problem(str(path), "it has no notes", "give the baseline system's summaries.jsonl", code="empty-reference")
+        )
     return records_file(notes)
 
 
