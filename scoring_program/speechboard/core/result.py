@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from speechboard.core.evaluator import Evaluation, Evaluator
 from speechboard.core.files.text import json_bytes
 from speechboard.core.metrics.statistics import Interval
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.receipt import Receipt
 from speechboard.core.report import Report
 from speechboard.core.reporter import Reporter, build_report
@@ -21,7 +22,7 @@ PUBLIC_PAGE = "detailed_results.html"
 LOCAL_NAMES = (SCORES, "report.json", "report.html")
 
 
-class Result:
+class Result(Displayed):
     """The scores of one submission. All but `scores` and `intervals` is worked out when it is first asked for."""
 
     def __init__(
@@ -113,10 +114,8 @@ class Result:
         scores = ", ".join(f"{key}={text}" for key, text in shown.items())
         return f"Result({scores})"
 
-    def _repr_html_(self) -> str:
-        from speechboard.core.pages.html import html_fragment
-
-        return html_fragment(self.report.grids(), [self.report.notice, *self.warnings, self.signature])
+    def blocks(self) -> list[Block]:
+        return [*self.report.grids(), self.report.notice, *self.warnings, self.signature]
 
 
 def public_files(report: Report, receipt: Receipt) -> dict[str, bytes]:

@@ -14,6 +14,7 @@ from speechboard.core.files.archive import (
     zip_bytes,
 )
 from speechboard.core.files.output import zip_output
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.paths import PathName, paths
 from speechboard.core.pipeline import load_entry, load_reference
 from speechboard.core.problems import Problem, Refused, SetupError, some
@@ -25,7 +26,7 @@ _USUAL_ZIP = "submission.zip"
 
 
 @dataclass(frozen=True)
-class Checked:
+class Checked(Displayed):
     """A submission that the platform would accept."""
 
     coverage: float
@@ -37,10 +38,8 @@ class Checked:
     def __str__(self) -> str:
         return f"Valid. It has a word for {self.coverage:.1%} of the {self.items:,} {self.item_noun}s.\n{self.receipt}"
 
-    def _repr_html_(self) -> str:
-        from speechboard.core.pages.html import html_fragment
-
-        return html_fragment([], [*str(self).splitlines(), *self.warnings])
+    def blocks(self) -> list[Block]:
+        return [*str(self).splitlines(), *self.warnings]
 
 
 @dataclass(frozen=True)

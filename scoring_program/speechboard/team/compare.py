@@ -20,6 +20,7 @@ from speechboard.core.metrics.statistics import (
     interval,
     paired_p_value,
 )
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, csv_bytes, number, span
 from speechboard.core.paths import PathName
 from speechboard.core.pipeline import open_evaluator
@@ -239,7 +240,7 @@ def _best(line: Line) -> str:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """Several systems on one reference, each set against the first."""
 
     title: str
@@ -346,10 +347,8 @@ class Comparison:
     def __repr__(self) -> str:
         return f"Comparison({', '.join(map(repr, self.systems))})"
 
-    def _repr_html_(self) -> str:
-        from speechboard.core.pages.html import html_fragment
-
-        return html_fragment(self.grids(), [self.notice, *self.warnings, self.signature])
+    def blocks(self) -> list[Block]:
+        return [*self.grids(), self.notice, *self.warnings, self.signature]
 
 
 def compare(

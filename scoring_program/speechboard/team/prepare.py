@@ -13,6 +13,7 @@ from speechboard.core.challenge import Files
 from speechboard.core.files.archive import open_own
 from speechboard.core.files.output import Output
 from speechboard.core.manifest import MANIFEST, Manifest, read_manifest
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.problems import Failure, Findings, Problem, Refused, SetupError, organiser_input, some
@@ -23,7 +24,7 @@ _UNFINISHED = re.compile(r"\.(?:tar|tar\.gz|tgz|zip)\.(?:crdownload|download|par
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Prepared(Displayed):
     """The files of one split's reference folder, and what was kept and dropped on the way."""
 
     split: str
@@ -34,10 +35,8 @@ class Prepared:
     def __repr__(self) -> str:
         return f"Prepared(split={self.split!r}, files={list(self.files)})"
 
-    def _repr_html_(self) -> str:
-        from speechboard.core.pages.html import html_fragment
-
-        return html_fragment([self.summary], self.warnings)
+    def blocks(self) -> list[Block]:
+        return [self.summary, *self.warnings]
 
 
 def _from_tar(path: Path, name: str, wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:

@@ -11,6 +11,7 @@ import yaml
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.edition import CHALLENGE_FILE
 from speechboard.core.files.archive import Archive, file_member, zip_bytes
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
 from speechboard.core.paths import PathName
 from speechboard.core.pipeline import load_entry, load_reference
@@ -99,7 +100,7 @@ def quota_in_words(phase: SitePhase) -> str:
 
 
 @dataclass(frozen=True)
-class Submitted:
+class Submitted(Displayed):
     """An upload that is on the site."""
 
     id: int
@@ -131,11 +132,9 @@ class Submitted:
             return f"{upload} is on the site, with no score yet. The same command waits for it again."
         return f"{upload} is accepted, and is scored after the deadline." if self.is_sealed else f"{upload} is scored."
 
-    def _repr_html_(self) -> str:
-        from speechboard.core.pages.html import html_fragment
-
+    def blocks(self) -> list[Block]:
         remarks = [str(self), *self.reason.splitlines(), *self.warnings]
-        return html_fragment([self.summary] if self.scores else [], remarks)
+        return [*([self.summary] if self.scores else []), *remarks]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Rendering a page, or a result in a notebook. Every value is escaped, and a page can load or run nothing."""
+"""Rendering a page. Every value is escaped, and a page can load or run nothing."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from speechboard.core.pages.grid import Grid, number, span
+from speechboard.core.pages.grid import number, span
 from speechboard.core.paths import PACKAGE_FOLDER
 from speechboard.core.problems import printable
 
@@ -85,8 +85,3 @@ def data_frame(header: Sequence[str], rows: Iterable[Sequence[object]]) -> "pd.D
     import pandas as pd
 
     return pd.DataFrame(list(rows), columns=list(header))
-
-
-def html_fragment(grids: Iterable[Grid], remarks: Iterable[str] = ()) -> str:
-    """Return tables and remarks as HTML for a notebook's cell."""
-    return render("core/pages/templates/notebook.html", grids=grids, remarks=remarks).decode()

@@ -11,8 +11,8 @@ from speechboard.core.edition import CHALLENGE_FILE, DEFAULT_IMAGE, suits_the_wh
 from speechboard.core.files.archive import under, zip_bytes
 from speechboard.core.files.documents import yaml_bytes
 from speechboard.core.files.output import zip_output
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
-from speechboard.core.pages.html import html_fragment
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Findings, Problem, SetupError
 from speechboard.core.progress import Progress, silent
@@ -30,15 +30,15 @@ _LONGEST_TITLE = 175  # leaves room for the marks below in the platform's 200 ch
 
 
 @dataclass(frozen=True)
-class Bundle:
+class Bundle(Displayed):
     """A competition's files, and a table of its phases."""
 
     files: Files = field(repr=False)
     summary: Grid
     warnings: tuple[str, ...]
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.summary], self.warnings)
+    def blocks(self) -> list[Block]:
+        return [self.summary, *self.warnings]
 
 
 def _title_and_notice(challenge: Challenge, demo_notice: str) -> tuple[str, str]:

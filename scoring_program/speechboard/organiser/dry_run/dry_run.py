@@ -17,8 +17,8 @@ from speechboard.core.challenge import Files
 from speechboard.core.files.archive import WORKER_FILE, open_own
 from speechboard.core.files.output import Output
 from speechboard.core.manifest import read_manifest
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
-from speechboard.core.pages.html import html_fragment
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, Refused, SetupError, shorten, some
 from speechboard.core.result import PUBLIC_PAGE, SCORES
@@ -147,16 +147,16 @@ class _Worker:
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class Rehearsal(Displayed):
     """What a worker made of an upload."""
 
     scores: dict[str, float]
     files: Files = field(repr=False)  # the scoring program's output
     logs: tuple[tuple[str, str], ...] = field(repr=False)  # a heading and a text for each step
 
-    def _repr_html_(self) -> str:
+    def blocks(self) -> list[Block]:
         rows = [(key, number(value)) for key, value in self.scores.items()]
-        return html_fragment([Grid("Leaderboard row", ("Column", "Value"), rows, numeric=(1,))])
+        return [Grid("Leaderboard row", ("Column", "Value"), rows, numeric=(1,))]
 
 
 def _choose_engine(plan: PhasePlan, name: str | None, image: str | None) -> tuple[Engine, str]:

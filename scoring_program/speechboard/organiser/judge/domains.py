@@ -11,8 +11,9 @@ from speechboard.core.challenge import Files
 from speechboard.core.files.archive import file_member
 from speechboard.core.files.documents import Schema, parse_json
 from speechboard.core.files.output import Output
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, csv_bytes, latex_table, markdown_table, markdown_text, number
-from speechboard.core.pages.html import data_frame, html_fragment, render
+from speechboard.core.pages.html import data_frame, render
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, SetupError, organiser_input, printable
 from speechboard.core.report import signature_settings
@@ -140,7 +141,7 @@ class DomainRow:
 
 
 @dataclass(frozen=True)
-class DomainTable:
+class DomainTable(Displayed):
     """Results side by side."""
 
     domains: Sequence[str]
@@ -173,8 +174,8 @@ class DomainTable:
         """The rows as a pandas DataFrame."""
         return data_frame(self.header, self.records())
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.grid], self.notices)
+    def blocks(self) -> list[Block]:
+        return [self.grid, *self.notices]
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ from speechboard.core.files.archive import Archive, open_upload
 from speechboard.core.files.text import json_bytes, json_lines
 from speechboard.core.manifest import Manifest
 from speechboard.core.metrics.statistics import Interval, Resampler, interval
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, csv_bytes, number, span
-from speechboard.core.pages.html import data_frame, html_fragment, render
+from speechboard.core.pages.html import data_frame, render
 from speechboard.core.pipeline import load_submission
 from speechboard.core.problems import Findings, Problem, SetupError
 from speechboard.core.texts import Reference, Texts
@@ -156,7 +157,7 @@ def _cell(summary: Summary, key: str) -> str:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Judgement(Displayed):
     """A language model's review of one or more systems."""
 
     title: str
@@ -211,8 +212,8 @@ class Judgement:
         """The records as a pandas DataFrame."""
         return data_frame(*self.records())
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.grid], [self.notice, *self.warnings])
+    def blocks(self) -> list[Block]:
+        return [self.grid, self.notice, *self.warnings]
 
 
 def judgement_files(judgement: Judgement) -> Files:

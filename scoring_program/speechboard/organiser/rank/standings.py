@@ -5,8 +5,8 @@ from dataclasses import astuple, dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from speechboard.core.challenge import Challenge
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number, span
-from speechboard.core.pages.html import render
 from speechboard.core.problems import printable
 from speechboard.core.tasks import Column
 from speechboard.organiser.rank.fates import Concern, Decision, Fate, Flag
@@ -109,7 +109,7 @@ def with_footnotes(grid: Grid) -> Grid:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Standings(Displayed):
     """Every ranking of a phase. The flags and warnings are for the organiser, and the rest may be published."""
 
     title: str
@@ -203,6 +203,6 @@ class Standings:
 
         return pandas.DataFrame([astuple(flag) for flag in self.flags], columns=list(FLAG_COLUMNS)).astype(str)
 
-    def _repr_html_(self) -> str:
+    def blocks(self) -> list[Block]:
         grids = [ranking_grid(table) for table in self.rankings]
-        return render("organiser/rank/templates/notebook.html", standings=self, grids=grids).decode()
+        return [self.title, *self.moved_prizes, self.notice, *grids, *self.remarks, self.signature]

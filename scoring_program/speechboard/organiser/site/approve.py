@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
-from speechboard.core.pages.html import html_fragment
 from speechboard.core.problems import Problem, Refused, SetupError, counted, some
 from speechboard.team.site import competitions
 from speechboard.team.site.connection import AskSignIn, Site, competition_address
@@ -23,7 +23,7 @@ class Participant:
 
 
 @dataclass(frozen=True)
-class Approvals:
+class Approvals(Displayed):
     """The accounts that were let in just now, and those that still wait."""
 
     approved: tuple[Participant, ...]
@@ -39,8 +39,8 @@ class Approvals:
     def __str__(self) -> str:
         return f"{counted(len(self.approved), 'account')} approved, and {len(self.waiting):,} waiting."
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.summary], [str(self)])
+    def blocks(self) -> list[Block]:
+        return [self.summary, str(self)]
 
 
 def _named(registered: Sequence[Participant], name: str) -> Participant:

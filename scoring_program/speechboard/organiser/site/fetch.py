@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from speechboard.core.files.archive import file_member
 from speechboard.core.files.output import Output
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
-from speechboard.core.pages.html import data_frame, html_fragment
+from speechboard.core.pages.html import data_frame
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, SetupError, printable
 from speechboard.core.progress import Progress, silent
@@ -40,7 +41,7 @@ _ENDED = (FINISHED, *NOT_COUNTED)
 
 
 @dataclass(frozen=True)
-class Fetched:
+class Fetched(Displayed):
     """The uploads in a folder after `fetch`."""
 
     folder: Path
@@ -74,8 +75,8 @@ class Fetched:
         header = ("Id", "Account", "Organisation", "Submitted (UTC)", "State")
         return Grid(printable(self.record.phase_name), header, rows, numeric=(0,))
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.grid()], [self.summary, *self.warnings])
+    def blocks(self) -> list[Block]:
+        return [self.grid(), self.summary, *self.warnings]
 
 
 @dataclass(frozen=True)

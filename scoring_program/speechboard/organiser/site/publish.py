@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
-from speechboard.core.pages.html import html_fragment
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, SetupError
 from speechboard.core.progress import Progress, silent
@@ -22,7 +22,7 @@ _POLL_SECONDS, _MOST_POLLS = 2, 300
 
 
 @dataclass(frozen=True)
-class Published:
+class Published(Displayed):
     """What `publish` did or, without consent, would do."""
 
     address: str  # empty if no competition was created
@@ -45,8 +45,8 @@ class Published:
         state = "is updated, apart from its programs and references" if self.leaves_files else "matches the bundle"
         return f"{self.address} {state}, and is {'public' if self.is_public else 'unpublished'}."
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.summary] if self.changes else [], [*self.notes, *self.rescored, str(self)])
+    def blocks(self) -> list[Block]:
+        return [*([self.summary] if self.changes else []), *self.notes, *self.rescored, str(self)]
 
 
 Consent = Callable[[Published], bool]

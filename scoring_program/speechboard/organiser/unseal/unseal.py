@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
-from speechboard.core.pages.html import data_frame, html_fragment
+from speechboard.core.pages.html import data_frame
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, Refused, SetupError, printable, some
 from speechboard.core.progress import Progress, silent
@@ -48,7 +49,7 @@ class BoardDiffers(Refused):
 
 
 @dataclass(frozen=True)
-class Unsealed:
+class Unsealed(Displayed):
     """What `unseal` planned, and the leaderboard that the standings give."""
 
     plan: UnsealPlan
@@ -77,8 +78,8 @@ class Unsealed:
         rows = [(str(row.id), printable(row.team), *map(number, row.scores.values())) for row in self.rows]
         return Grid("", ("Id", "Team", *self._keys), rows, numeric=(0, *range(2, 2 + len(self._keys))))
 
-    def _repr_html_(self) -> str:
-        return html_fragment([self.grid()], [*self.plan.steps, *self.plan.warnings, self.summary])
+    def blocks(self) -> list[Block]:
+        return [self.grid(), *self.plan.steps, *self.plan.warnings, self.summary]
 
 
 def _open(path: Path) -> StoredStandings:

@@ -11,8 +11,9 @@ from speechboard.core.counts import Options
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive, open_upload
 from speechboard.core.files.output import share_a_file
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
-from speechboard.core.pages.html import data_frame, html_fragment
+from speechboard.core.pages.html import data_frame
 from speechboard.core.paths import PathName, optional_path, paths, texts
 from speechboard.core.pipeline import load_reference, load_submission, open_evaluator
 from speechboard.core.problems import Problem, Refused, SetupError, organiser_input, some
@@ -31,7 +32,7 @@ TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Displayed):
     """One run of `verify`."""
 
     checks: Mapping[str, Check]  # those of this run
@@ -106,8 +107,8 @@ class Verification:
         flags = " and ".join(f"--{subject}" for subject in awaited)
         return f"With this verdict, {stake} stays provisional without a pass for {flags}."
 
-    def _repr_html_(self) -> str:
-        return html_fragment(self.grids(), [self.notice, *self.findings(), *self.effects(), *self.warnings])
+    def blocks(self) -> list[Block]:
+        return [*self.grids(), self.notice, *self.findings(), *self.effects(), *self.warnings]
 
 
 def _first_rows(title: str, header: Sequence[str], rows: list[list[str]], numeric: Sequence[int] = ()) -> Grid:

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import PartScore, gain_over
 from speechboard.core.evaluator import Evaluation, Evaluator
+from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, csv_bytes, number
-from speechboard.core.pages.html import data_frame, html_fragment
+from speechboard.core.pages.html import data_frame
 from speechboard.core.parallel import parallel_map
 from speechboard.core.pipeline import score_submission
 from speechboard.core.problems import counted, some
@@ -201,7 +202,7 @@ def _csv_cell(cell: object) -> object:
 
 
 @dataclass(frozen=True, repr=False)
-class Exploration:
+class Exploration(Displayed):
     """Every item of one or more systems. It quotes the references."""
 
     systems: Sequence[ExploredSystem]
@@ -334,5 +335,5 @@ class Exploration:
         items = counted(len(self.listed), self.challenge.item_noun)
         return f"Exploration({items} of {counted(len(self.systems), 'system')} in {str(self.page)!r})"
 
-    def _repr_html_(self) -> str:
-        return html_fragment(self.grids(), [self.notice, *self.warnings, f"The page is {self.page}"])
+    def blocks(self) -> list[Block]:
+        return [*self.grids(), self.notice, *self.warnings, f"The page is {self.page}"]
