@@ -9,7 +9,7 @@ export SPEECHBOARD_CACHE=$work/cache
 
 # A copy in which references lie about, as they will in an organiser's checkout.
 git clone --quiet "$root" source
-for folder in reference_data/test starting_kit/demo scoring_program/speechboard/kinds/asr{,/kit,/kit/baseline} .; do
+for folder in reference_data/test starting_kit/demo scoring_program/speechboard/kinds/asr{,/organiser/kit,/organiser/kit/baseline} .; do
     mkdir -p "source/$folder"
     echo secret > "source/$folder/planted.tsv"
 done
@@ -32,3 +32,18 @@ for package in dist/*.whl "git+file://$root"; do
     venv/bin/speechboard bundle betrac-lightweight --ner-model none --output notes.zip > /dev/null
     echo "Works from $package"
 done
+
+# A kit installs by itself, without the other kind's libraries, and is then imported from another folder.
+python3 -m zipfile -e bundle.zip bundle
+python3 -m venv --clear venv
+venv/bin/python -m pip install --quiet bundle/starting_kit/dev
+venv/bin/python - <<'PYTHON'
+import importlib.util
+
+import speechboard
+
+scorer = speechboard.Scorer("bundle/starting_kit/dev", reference="demo/example/dev/reference")
+assert scorer.score("demo/example/dev/submission").files()["report.html"]
+assert not importlib.util.find_spec("rouge_score") and not hasattr(speechboard, "rank")
+PYTHON
+echo "Works from a kit, which takes $(du -sm venv | cut -f1) MB with its libraries"

@@ -144,7 +144,7 @@ def test_a_kind_with_no_explorer_shows_its_metrics_and_texts(tmp_path, monkeypat
 @pytest.mark.parametrize("name", ["asr", LIGHT])
 def test_a_kit_has_the_explorer_and_a_worker_has_none_of_it(name):
     folder = open_challenge(name).folder
-    assert f"speechboard/kinds/{folder.name}/exploring.py" in kit_code(folder)
+    assert f"speechboard/kinds/{folder.name}/team/explore.py" in kit_code(folder)
     assert [path for path in scoring_code(folder) if "explor" in path or path.endswith((".js", ".css"))] == []
 
 

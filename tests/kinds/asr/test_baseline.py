@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from speechboard.kinds.asr.kit.baseline.transcriber.audio import pieces
-from speechboard.kinds.asr.kit.baseline.transcriber.journal import journal_path, read_journal
-from speechboard.kinds.asr.kit.baseline.transcriber.recogniser import find_adapter
+from speechboard.kinds.asr.organiser.kit.baseline.transcriber.audio import pieces
+from speechboard.kinds.asr.organiser.kit.baseline.transcriber.journal import journal_path, read_journal
+from speechboard.kinds.asr.organiser.kit.baseline.transcriber.recogniser import find_adapter
 
 from support import GENERAL, SMALL_EDITION, Run, baselines, cli, clip, python, table, unzipped, write
 

@@ -1,4 +1,4 @@
-"""The alignments that people see, from jiwer. It counts with the same engine as `metrics.wer`."""
+"""The alignments that people see, from jiwer. It counts with the same engine as `core.metrics.wer`."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
