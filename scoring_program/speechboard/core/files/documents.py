@@ -1,24 +1,29 @@
-"""JSON and YAML files that people type, checked against a schema, with each mistake in plain words.
+"""JSON and YAML files, checked against a schema, with each mistake in plain words by its key and line.
 
+A typed file is a msgspec model, which gives its schema: see `read_yaml`, `read_json` and `schema_of`. A field's
+`Meta(description=...)` says what to give, and becomes the fix of its mistakes.
 A schema may word a keyword's failure itself: `"x-errors": {"maxItems": [cause, fix]}`.
 """
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import yaml
 from jsonschema import Draft202012Validator, ValidationError
 
+from speechboard.core.files.text import json_bytes
 from speechboard.core.problems import Problem, Refused, nearest, refuse_all, shorten, some
 
 Schema = dict[str, Any]
 KeyPath = tuple[str | int, ...]
+T = TypeVar("T")
 
 _TYPE_NAMES = {
     "string": "text",
@@ -64,6 +69,45 @@ def load_schema(path: Path) -> Schema:
     """Read one of the package's JSON Schemas."""
     schema: Schema = json.loads(path.read_bytes())
     return schema
+
+
+def _written_out(schema: Schema, definitions: Mapping[str, Schema], nulls: bool) -> Schema:
+    """Replace references by what they name, and `X or null` by one schema, so that each key is explained in place."""
+    schema = dict(schema)
+    schema.pop("default", None)
+    if "$ref" in schema:
+        named = dict(definitions[schema.pop("$ref").rpartition("/")[2]])
+        named.pop("title", None)
+        named.pop("description", None)  # a docstring, which is for programmers
+        return _written_out(named | schema, definitions, nulls)
+    if "anyOf" in schema:
+        options = schema.pop("anyOf")
+        others = [_written_out(option, definitions, nulls) for option in options if option.get("type") != "null"]
+        allows_null = nulls and len(others) < len(options)
+        if len(others) > 1:
+            return schema | {"anyOf": [*others, {"type": "null"}] if allows_null else others}
+        schema = others[0] | schema
+        if allows_null and "type" in schema:
+            schema["type"] = [schema["type"], "null"]
+        if allows_null and "enum" in schema:
+            schema["enum"] = [*schema["enum"], None]
+        return schema
+    for keyword in ("items", "additionalProperties", "propertyNames"):
+        if isinstance(schema.get(keyword), dict):
+            schema[keyword] = _written_out(schema[keyword], definitions, nulls)
+    if "prefixItems" in schema:
+        schema["prefixItems"] = [_written_out(item, definitions, nulls) for item in schema["prefixItems"]]
+    if "properties" in schema:
+        keys = schema["properties"]
+        schema["properties"] = {key: _written_out(value, definitions, nulls) for key, value in keys.items()}
+    return schema
+
+
+def schema_of(model: Any, *, nulls: bool = True) -> Schema:
+    """Return a model's JSON Schema. Without `nulls`, an optional key can only be left out, as in a YAML file."""
+    schema = msgspec.json.schema(model)
+    definitions = schema.pop("$defs", {})
+    return _written_out(schema, definitions, nulls)
 
 
 def key_name(path: KeyPath) -> str:
@@ -142,8 +186,8 @@ def invalid_json(error: Exception, file: str, first_line: int = 1) -> Problem:
     )
 
 
-def parse_json(text: str, file: str, schema: Schema) -> Any:
-    """Parse JSON and check it against a schema."""
+def parse_json(text: str, file: str, schema: Schema, upgrade: Callable[[Any], Any] | None = None) -> Any:
+    """Parse JSON, let `upgrade` turn an older format into today's, and check it against a schema."""
 
     def line_of(key: str) -> int:
         return text.count("\n", 0, max(0, text.find(f'"{key}"'))) + 1
@@ -165,11 +209,37 @@ def parse_json(text: str, file: str, schema: Schema) -> Any:
 
     try:
         value = json.loads(text, object_pairs_hook=unique_keys, parse_constant=no_constant, strict=False)
+        if upgrade and isinstance(value, dict):
+            value = upgrade(value)
         lines: dict[KeyPath, int] = {(key,): line_of(key) for key in list(value)[:100]} if type(value) is dict else {}
         refuse_all(Checker(schema).problems(value, file, {(): 1, **lines}))
     except (ValueError, RecursionError) as error:
         raise Refused(invalid_json(error, file)) from None
     return value
+
+
+def as_model(value: Any, file: str, model: type[T]) -> T:
+    """Turn plain values into a model. This refuses what a schema lets pass, such as a time that is none."""
+    try:
+        return msgspec.convert(value, model)
+    except msgspec.ValidationError as error:
+        cause = f"it holds a value that can't be used ({error})"
+        raise Refused(Problem(file, cause, "correct it", code="invalid-value")) from None
+
+
+def read_json(text: str, file: str, model: type[T], upgrade: Callable[[Any], Any] | None = None) -> T:
+    """Read JSON into a model, or refuse it with all its mistakes. `upgrade` gets a dict, and returns today's."""
+    value = parse_json(text, file, {}, upgrade)
+    try:
+        return as_model(value, file, model)
+    except Refused:
+        parse_json(text, file, schema_of(model), upgrade)  # slower, but it names every mistake
+        raise
+
+
+def write_json(model: Any) -> bytes:
+    """Write a model as JSON, with its keys in their order."""
+    return json_bytes(msgspec.to_builtins(model))
 
 
 @dataclass(frozen=True)
@@ -270,6 +340,17 @@ def checked_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:
     value = _convert(node, schema, (), document)
     refuse_all(Checker(schema).problems(value, file, document.lines))
     return replace(document, value=value)
+
+
+def read_yaml(text: str, file: str, model: type[T]) -> tuple[T, Document]:
+    """Read YAML into a model, or refuse it with all its mistakes. The document places later faults by line."""
+    document = checked_yaml(compose_yaml(text, file), file, schema_of(model, nulls=False))
+    return as_model(document.value, file, model), document
+
+
+def write_yaml(model: Any) -> bytes:
+    """Write a model as YAML, with its keys in their order."""
+    return yaml_bytes(msgspec.to_builtins(model))
 
 
 def yaml_bytes(value: Any) -> bytes:
