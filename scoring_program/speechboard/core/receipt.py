@@ -60,7 +60,9 @@ def not_entered_lines(
             f"{part.subset} ({part.title})" for part in parts if part.folder == folder and part.name not in filled
         ]
         if lacking:
-            lines.append(f"{folder}/ lacks {counted(len(lacking), 'language')}: {', '.join(lacking)}")
+            lines.append(
+                f"{folder}/ lacks {counted(len(lacking), 'language')}, scored as all wrong: {', '.join(lacking)}"
+            )
     return tuple(map(printable, lines))
 
 

@@ -36,7 +36,9 @@ class Checked(Displayed):
     receipt: Receipt
 
     def __str__(self) -> str:
-        return f"Valid. It has a word for {self.coverage:.1%} of the {self.items:,} {self.item_noun}s.\n{self.receipt}"
+        verdict = "Valid, but not complete." if self.receipt.not_entered else "Valid."
+        coverage = f"It has a word for {self.coverage:.1%} of the {self.items:,} {self.item_noun}s."
+        return f"{verdict} {coverage}\n{self.receipt}"
 
     def blocks(self) -> list[Block]:
         return [*str(self).splitlines(), *self.warnings]

@@ -255,8 +255,8 @@ def test_the_receipt_opens_with_what_is_not_entered(tmp_path):
     assert str(checked.receipt).splitlines() == [
         "Not entered:",
         f"  Task 4: WER, unseen, since nothing is in {UNSEEN}/",
-        f"  {GENERAL}/ lacks 1 language: bew (Betawi)",
-        f"  {SMALL}/ lacks 1 language: aln (Gheg Albanian)",
+        f"  {GENERAL}/ lacks 1 language, scored as all wrong: bew (Betawi)",
+        f"  {SMALL}/ lacks 1 language, scored as all wrong: aln (Gheg Albanian)",
         "Counted:",
         f"  {GENERAL}/aln.tsv counts as aln for Task 1: WER, seen; Task 2: best gain",
         f"  {SMALL}/bew (1).tsv counts as bew for Task 2: best gain; Task 3: small model's gain",

@@ -219,7 +219,7 @@ def read_submission(rules: NotesRules, archive: Archive, reference: Reference, a
     findings.refuse_if_any()
     _warn_about(notes, missing, findings)
     handed_in = layout.attachments(source)
-    if admission.is_final and admission.as_entry and len(set(handed_in.values())) < 2:
+    if admission.is_final and len(set(handed_in.values())) < 2:
         findings.warn(_THREE_PARTS)
     if system.is_cascade:
         findings.warn("A cascade is an unranked topline: it is scored for comparison, and the platform refuses it.")

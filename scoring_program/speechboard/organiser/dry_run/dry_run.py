@@ -188,7 +188,7 @@ def _rehearse(
         files = {member.name: member.read() for member in open_own(output, follow_links=False).members}
     show("Leaderboard row [public]", files[SCORES].decode())
     if PUBLIC_PAGE in files:
-        audience = "public, though hide_output hides the link to it" if plan.hides_output else "public"
+        audience = "public, even with hide_output" if plan.hides_output else "public"
         show(f"{PUBLIC_PAGE} [{audience}]", f"{len(files[PUBLIC_PAGE]):,} bytes; --output keeps it")
     return {SCORES: files[SCORES]} | files
 
