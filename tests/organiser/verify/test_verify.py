@@ -179,6 +179,17 @@ def voxtral(folder, n):
     write(folder, {"model.safetensors.index.json": json.dumps({"weight_map": shards})})
 
 
+def renamed(folder, n):
+    for name in ("first", "second"):
+        safetensors(folder / f"{name}.safetensors", {f"{name}.weight": [1000, n // 1000]})
+
+
+def extracted_part(folder, n):
+    encoder = {"encoder.weight": [1000, n * 2 // 5000]}
+    safetensors(folder / "model.safetensors", encoder | {"decoder.weight": [2000, n * 3 // 10_000]})
+    safetensors(folder / "encoder.safetensors", encoder)
+
+
 def phi(folder, n):
     layer = "model.layers.0.mlp.down_proj"
     base = {f"{layer}.base_layer.weight": [n // 2], f"{layer}.lora_A.speech.weight": [n // 2]}
@@ -198,7 +209,7 @@ def omni(folder, n):
 
 
 @either_limit
-@pytest.mark.parametrize("layout", [several_formats, voxtral, phi, checkpoints, omni])
+@pytest.mark.parametrize("layout", [several_formats, voxtral, renamed, extracted_part, phi, checkpoints, omni])
 def test_possible_copies_matter_only_where_they_decide(verify, tmp_path, challenge, layout):
     half = HALF[challenge]
     for name, parameters in {"small": half // 100, "fits": half * 3 // 2, "large": half * 5 // 2}.items():
@@ -214,14 +225,22 @@ def test_possible_copies_matter_only_where_they_decide(verify, tmp_path, challen
 @either_limit
 def test_weights_that_are_no_copies_add_up(verify, tmp_path, challenge):
     n = HALF[challenge] * 3 // 2
-    for name in ("encoder", "decoder"):
-        safetensors(tmp_path / f"parts/{name}.safetensors", {name: [n]})
+    for name, width in {"encoder": 1000, "decoder": 4000}.items():
+        safetensors(tmp_path / f"parts/{name}.safetensors", {name: [width, n // width]})
         safetensors(tmp_path / f"twins/{name}/model.safetensors", {"a": [n]})
     write(tmp_path / "parts", {"mel_filters.npz": "x"})
     assert verify(challenge, "--model", tmp_path / "parts")["status"] == "fail"
     assert verify(challenge, "--model", tmp_path / "twins")["status"] == "inconclusive"
     assert verify(challenge, "--model", tmp_path / "twins", "--model", tmp_path / "twins/encoder")["status"] == "fail"
     assert verify(challenge, "--model", tmp_path / "twins", "--exclude", "encoder/")["status"] == "pass"
+
+
+@pytest.mark.parametrize(("size", "status"), [(2 * 10**6, "pass"), (6 * 10**8, "inconclusive")])
+@pytest.mark.parametrize("name", ["vad.onnx", "tokenizer.bin", "optimizer.pt"])
+def test_a_file_without_a_header_counts_by_its_size_and_not_its_name(verify, tmp_path, name, size, status):
+    safetensors(tmp_path / "m/model.safetensors", {"a": [5 * 10**9]})
+    sparse(tmp_path / "m" / name, size)
+    assert verify(LIGHT, "--model", tmp_path / "m")["status"] == status
 
 
 MMS_ADAPTER = {"wav2vec2.encoder.layers.0.adapter_layer.linear_1.weight": [2 * 10**6], "lm_head.weight": [8]}
@@ -256,7 +275,10 @@ KENLM = b"mmap lm http://kheafield.com/code format version 5\n" + bytes(500_000)
         ({}, {"model.pt": "<!DOCTYPE html><title>Virus scan warning</title>"}, "web page"),
         ({"whisper/model": {"a": [8]}}, {"llm/config.json": '{"model_type": "llama"}'}, "llm has a config"),
         ({"lora/adapter_model": LORA, "llm/model": {"q_proj.weight": [4096, 4096]}}, {"lm/5gram.bin": KENLM}, ""),
-        ({"lora/adapter_model": LORA}, {"pytorch_model.bin": bytes(500_000), "pooling/config.json": "{}"}, ""),
+        ({"lora/adapter_model": LORA}, {"llm/weights.bin": bytes(500_000), "llm/config.json": "{}"}, ""),
+        ({"lora/adapter_model": LORA}, {"vad_model.bin": bytes(500_000)}, "without its base"),
+        ({"model": {"a": [8]}}, {"pooling/config.json": "{}"}, ""),
+        ({}, {"config.json": "{}", "training_args.bin": "x", "optimizer.pt": bytes(500_000)}, "no weights"),
     ],
 )
 def test_other_weights_dont_stand_in_for_missing_ones(verify, tmp_path, tensors, files, cause):
@@ -264,6 +286,15 @@ def test_other_weights_dont_stand_in_for_missing_ones(verify, tmp_path, tensors,
         safetensors(tmp_path / f"m/{name}.safetensors", shapes)
     check = verify("asr", "--model", write(tmp_path / "m", files))
     assert check["status"] == ("inconclusive" if cause else "pass") and cause in check["reason"]
+
+
+@either_limit
+def test_a_trainers_folder_with_an_adapter_passes_beside_its_base(verify, tmp_path, challenge):
+    safetensors(tmp_path / "base/model.safetensors", {"q_proj.weight": [4096, 4096]})
+    adapter = safetensors(tmp_path / "tuned/adapter_model.safetensors", LORA)
+    sparse(tmp_path / "tuned/training_args.bin", 5000)
+    sparse(tmp_path / "tuned/optimizer.pt", 4 * adapter.stat().st_size)
+    assert verify(challenge, "--model", tmp_path / "base", "--model", tmp_path / "tuned")["status"] == "pass"
 
 
 @pytest.mark.parametrize(

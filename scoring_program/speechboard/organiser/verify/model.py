@@ -1,60 +1,53 @@
-"""A handed-in model, measured against a limit. No weight is read, and nothing in it is run."""
+"""A handed-in model: its files, which of them may be copies, and what may be missing.
+
+Only headers and first bytes are read, and nothing is run. `model_rules.py` holds the result against a limit.
+"""
 
 import glob
 import json
 import os
 import re
-import shlex
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatch, fnmatchcase
 from functools import cached_property
-from itertools import chain, product
+from itertools import product
 from math import prod
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from speechboard.core.files.archive import ARCHIVE_SUFFIXES
-from speechboard.core.problems import Problem, SetupError, counted, shorten, some
-from speechboard.organiser.verify.model_rules import ModelRule, ParameterRule, SizeRule
-from speechboard.organiser.verify.verdict import Check
+from speechboard.core.problems import Problem, SetupError, shorten, some
 
-# Stored beside the weights, and not learned.
-_BUFFER = re.compile(
+# The suffix picks a file's format. A large file may hold weights whatever it is called.
+PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".nemo")
+_OTHER_WEIGHTS = (".safetensors", ".gguf", ".onnx", ".onnx_data", ".h5", ".msgpack", ".npz", ".npy", ".tflite", ".pb")
+_LARGEST_SIDE_FILE = 50_000_000  # bytes
+
+# Names that PyTorch and Hugging Face's libraries fix, for what a header doesn't tell.
+_SHARD = re.compile(r"(?P<stem>.*)-\d+-of-(?P<total>\d+)(?P<suffix>\.\w+)")
+_BUFFER = re.compile(  # stored beside the weights, and not learned
     r"(position_ids|inv_freq|masked_bias|running_mean|running_var|num_batches_tracked|rope_freqs\.weight"
     r"|weight_scale(_inv)?|input_scale|\.SCB|weight_format)\Z"
 )
 _PACKED = re.compile(r"qweight|qzeros|weight_packed|absmax|quant_state|_blocks\Z|\.W_q\Z")
 _PACKING_TYPES = ("U8", "I16", "U16", "I32", "U32", "I64", "U64")
-_ADAPTER = re.compile(r"lora|adapter_layer", re.IGNORECASE)  # as PEFT and MMS name them
+_ADAPTER = re.compile(r"lora|adapter_layer", re.IGNORECASE)
+_ADAPTER_FILE = re.compile(r"adapter_model\.\w+|adapter\.[\w-]+\.(safetensors|bin)")
+_NO_NETWORK = ("training_args", "optimizer", "scheduler", "rng_state", "scaler", "tokenizer", "vocab", "spk_dict")
 
-
-SHARD = re.compile(r"(?P<stem>.*)-\d+-of-(?P<total>\d+)(?P<suffix>\.\w+)")
-PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".joblib", ".nemo")
-_OTHER_WEIGHTS = (".safetensors", ".gguf", ".onnx", ".onnx_data", ".h5", ".msgpack", ".npz", ".npy", ".tflite", ".pb")
-_TRAINING_STATE = re.compile(r"(training_args|optimizer|scheduler|rng_state|scaler)[\w.]*")
-_TOKENIZER_OR_VOICES = re.compile(r"(tokenizer|vocab|spk_dict)[\w.]*")
-_LARGEST_SIDE_FILE = 50_000_000  # bytes
-
-
-_ADAPTER_FILE = re.compile(r"adapter_model\.\w+|adapter\.[\w-]+\.(safetensors|bin)")  # PEFT's and MMS's
-_SMALLEST_COPY = 1 / 8  # of the bytes: 4-bit weights beside 32-bit ones
-_FEWEST_PARAMETERS = 0.6  # of another format's count, which may store tied embeddings twice
-
-
+# What a file's content gives away.
 _POINTER = b"version https://git-lfs"
 _ZIP = b"PK\x03\x04"
 _WEB_PAGE = re.compile(rb"\s*<(!doctype|html)", re.IGNORECASE)
 _NGRAM_MODEL = b"mmap lm "  # KenLM's, which is no speech model
-_MAIN_MODEL = re.compile("model|encoder|decoder")
 _NETWORK_CONFIG = re.compile(b'"(model_type|architectures)"')
 
-_ROUNDING = 0.05  # a model of 3.09 billion parameters is called 3B
-_MOST_PARAMETERS_PER_BYTE = 2  # 4-bit weights
-_SPEECH_OUTPUT = ("talker", "code2wav", "token2wav")  # the parts of Qwen's omni models that text doesn't need
-_SHOWN_DOUBTS = 5
+# How far two copies of the same weights can differ.
+_SMALLEST_COPY = 1 / 8  # of the bytes: 4-bit weights beside 32-bit ones
+_FEWEST_PARAMETERS = 0.6  # of another format's count, which may store tied embeddings twice
 
 
 @dataclass(frozen=True)
@@ -66,6 +59,11 @@ class Tensor:
     size: int  # in bytes
     shape: tuple[int, ...]
     is_packed: bool = False  # several weights share an element, so there are more than `parameters`
+
+    @property
+    def prefix(self) -> str:
+        """The first part of its name."""
+        return self.name.partition(".")[0]
 
     @property
     def is_adapter(self) -> bool:
@@ -105,8 +103,10 @@ def _read_safetensors(path: Path) -> Header:
     library: Any = safetensors  # its functions have no type annotations
     try:
         with library.safe_open(path, framework="numpy") as file:
-            views = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
-            tensors = [_safetensors_entry(name, view.get_shape(), view.get_dtype()) for name, view in views.items()]
+            tensors = []
+            for name in file.keys():  # noqa: SIM118 (it is no dict)
+                view = file.get_slice(name)
+                tensors.append(_safetensors_entry(name, view.get_shape(), view.get_dtype()))
     except safetensors.SafetensorError as error:
         return _damaged(error)
     return Header(tuple(tensors))
@@ -176,19 +176,23 @@ class ModelFile:
         return self.path.name.casefold().endswith(ARCHIVE_SUFFIXES)
 
     @property
-    def is_training_state(self) -> bool:
-        """Whether a trainer saved it only in order to resume."""
-        return bool(_TRAINING_STATE.fullmatch(self.path.name))
-
-    @property
     def may_hold_weights(self) -> bool:
-        """Whether its header, name or size suggests weights."""
-        if self.tensors and not self.is_training_state:
-            return True
-        if self.is_training_state or _TOKENIZER_OR_VOICES.fullmatch(self.path.name):
-            return False
+        """Whether its format or its size is one that weights have."""
         has_weights_suffix = self.path.suffix.casefold() in (*PICKLES, *_OTHER_WEIGHTS)
         return has_weights_suffix or self.is_archive or self.size > _LARGEST_SIDE_FILE
+
+
+def tensors_of(files: Iterable[ModelFile]) -> list[Tensor]:
+    """Return the tensors that the files' headers list."""
+    tensors: list[Tensor] = []
+    for file in files:
+        tensors += file.tensors
+    return tensors
+
+
+def parameters_of(tensors: Iterable[Tensor]) -> int:
+    """Return the tensors' total of parameters."""
+    return sum(tensor.parameters for tensor in tensors)
 
 
 @dataclass(frozen=True)
@@ -274,30 +278,33 @@ class Weights:
         return sum(file.size for file in self.files)
 
     @cached_property
-    def counts(self) -> dict[str, int]:
-        """The parameters by tensor, as far as headers show them."""
-        counts: dict[str, int] = {}
-        for file in self.files:
-            counts |= {tensor.name: tensor.parameters for tensor in file.tensors}
-        return counts
+    def tensors(self) -> list[Tensor]:
+        """The tensors that the headers list."""
+        return tensors_of(self.files)
 
     @cached_property
     def parameters(self) -> int:
-        """The parameters that headers show."""
-        return sum(self.counts.values())
+        """The parameters that the headers show."""
+        return parameters_of(self.tensors)
+
+    @cached_property
+    def is_counted(self) -> bool:
+        """Whether the headers show all the parameters, and so the true shapes."""
+        return bool(self.parameters) and not any(tensor.is_packed for tensor in self.tensors)
+
+    @cached_property
+    def shapes(self) -> Counter[tuple[int, ...]]:
+        """The parameters in the tensors of each shape. Unlike its name, a tensor's shape is the same in a copy."""
+        shapes: Counter[tuple[int, ...]] = Counter()
+        for tensor in self.tensors:
+            shapes[tuple(sorted(tensor.shape))] += tensor.parameters  # GGUF lists the sides in reverse
+        return shapes
 
     @cached_property
     def is_adapter(self) -> bool:
         """Whether they are of no use without a base model."""
-        tensors = self.files[0].tensors
-        only_adapts = bool(tensors) and all(tensor.is_adapter for tensor in tensors)
+        only_adapts = bool(self.tensors) and all(tensor.is_adapter for tensor in self.tensors)
         return only_adapts or bool(_ADAPTER_FILE.fullmatch(self.path.name))
-
-    @cached_property
-    def holds_adapter(self) -> bool:
-        """Whether an adapter's tensors are among them."""
-        tensors = chain.from_iterable(file.tensors for file in self.files)
-        return any(tensor.is_adapter for tensor in tensors)
 
     @property
     def pattern(self) -> str:
@@ -310,46 +317,40 @@ def group_weights(files: Sequence[ModelFile]) -> list[Weights]:
     groups: dict[Path, list[ModelFile]] = {}
     for file in files:
         if file.may_hold_weights:
-            whole = file.path.with_name(SHARD.sub(r"\g<stem>\g<suffix>", file.path.name))
+            whole = file.path.with_name(_SHARD.sub(r"\g<stem>\g<suffix>", file.path.name))
             groups.setdefault(whole, []).append(file)
     return [Weights(path, tuple(shards)) for path, shards in groups.items()]
 
 
-def _ratio(first: int, second: int) -> float:
-    return min(first, second) / max(first, second, 1)
-
-
 def _may_repeat(copy: Weights, kept: Weights) -> bool:
     """Tell whether a system that loads `kept` may have no need of `copy`."""
-    if kept.is_adapter and not copy.is_adapter:
-        return False
     if copy.is_adapter and not kept.is_adapter:
-        return copy.root == kept.root or kept.holds_adapter  # merged into the base, or stored in it
+        may_be_merged = copy.root == kept.root and kept.size >= copy.size
+        return may_be_merged or any(tensor.is_adapter for tensor in kept.tensors)
     if copy.root != kept.root:
         return False
-    is_other_format = copy.path.suffix != kept.path.suffix
-    if copy.parameters and kept.parameters:
-        # Mistral's own layout gives the same tensors other names.
-        is_renamed = is_other_format or "consolidated" in (copy.path.stem, kept.path.stem)
-        if is_renamed:
-            return _ratio(copy.parameters, kept.parameters) >= _FEWEST_PARAMETERS
-        shared = sum(count for name, count in copy.counts.items() if kept.counts.get(name) == count)
-        return shared > copy.parameters / 2
-    shorter, longer = sorted([copy.path.stem, kept.path.stem], key=len)
-    is_variant = longer.startswith(shorter)  # such as model_int8.onnx, or an earlier checkpoint
-    return (is_other_format or is_variant) and _ratio(copy.size, kept.size) >= _SMALLEST_COPY
+    if not (copy.is_counted and kept.is_counted):
+        return kept.size >= copy.size * _SMALLEST_COPY
+    if kept.is_adapter and not copy.is_adapter:
+        return False
+    shared = copy.shapes & kept.shapes
+    if shared.total() > copy.parameters / 2:
+        return True
+    # Another way of storing weights may also split or join their tensors.
+    is_stored_alike = copy.path.suffix == kept.path.suffix and (len(copy.files) > 1) == (len(kept.files) > 1)
+    fewer, more = sorted([copy.parameters, kept.parameters])
+    return not is_stored_alike and fewer >= more * _FEWEST_PARAMETERS
 
 
 def possible_copies(weights: Sequence[Weights]) -> list[Weights]:
-    """Return the weights that may repeat others. Of two that are alike, the earlier one is the original."""
+    """Return the weights that may repeat others. Of two that may repeat each other, the earlier is the original."""
     originals: list[Weights] = []
-    copies = []
-    for each in sorted(weights, key=lambda each: each.is_adapter):
-        if any(_may_repeat(each, original) for original in originals):
-            copies.append(each)
-        else:
-            originals.append(each)
-    return copies
+    for index, each in enumerate(weights):
+        if any(_may_repeat(each, earlier) for earlier in weights[:index]):
+            continue
+        originals = [original for original in originals if not _may_repeat(original, each)]
+        originals.append(each)
+    return [each for each in weights if each not in originals]
 
 
 def _indexed_shards(file: ModelFile) -> set[str]:
@@ -362,7 +363,7 @@ def _indexed_shards(file: ModelFile) -> set[str]:
 def _missing_shards(hand_in: HandIn, weights: Sequence[Weights]) -> Iterator[str]:
     present: Counter[tuple[object, str, int]] = Counter()
     for path in hand_in.paths:
-        if shard := SHARD.fullmatch(path.name):
+        if shard := _SHARD.fullmatch(path.name):
             present[path.parent, shard["stem"] + shard["suffix"], int(shard["total"])] += 1
     for (_, name, total), count in present.items():
         if count < total:
@@ -398,19 +399,20 @@ def _damage(file: ModelFile) -> str:
 
 
 def _may_be_base(base: Weights, adapter: Weights, configured: Collection[Path]) -> bool:
-    """A base has the adapter's widths. Where no header shows them, it must be named or placed like a main model."""
-    tensors = [tensor for file in base.files for tensor in file.tensors]
-    widths = {max(tensor.shape) for tensor in adapter.files[0].tensors if tensor.is_adapter and tensor.shape}
-    if tensors and not any(tensor.is_packed for tensor in tensors):
-        return not widths or any(widths.intersection(tensor.shape) for tensor in tensors)
-    return bool(_MAIN_MODEL.search(base.path.stem)) or base.path.parent in configured or base.root != adapter.root
+    """A base has the adapter's widths. Where no header shows them, it needs a config or a --model of its own."""
+    if base.is_adapter:
+        return False
+    if not base.is_counted:
+        return base.path.parent in configured or base.root != adapter.root
+    widths = {max(tensor.shape) for tensor in adapter.tensors if tensor.is_adapter and tensor.shape}
+    return not widths or any(widths.intersection(shape) for shape in base.shapes)
 
 
 def _missing_bases(weights: Sequence[Weights], configured: Collection[Path]) -> Iterator[str]:
     for adapter in weights:
         if not adapter.is_adapter:
             continue
-        bases = [each for each in weights if not each.is_adapter and _may_be_base(each, adapter, configured)]
+        bases = [each for each in weights if _may_be_base(each, adapter, configured)]
         if sum(base.size for base in bases) < adapter.size:
             yield f"{adapter.files[0].name} is an adapter without its base model; add the base with another --model"
 
@@ -428,8 +430,14 @@ def _folders_without_weights(hand_in: HandIn, weights: Sequence[Weights], config
     return empty
 
 
+def _may_be_network(weights: Weights) -> bool:
+    """A trainer's state, a tokenizer or an n-gram model doesn't stand in for the weights of a network."""
+    first = weights.files[0]
+    return not first.path.name.startswith(_NO_NETWORK) and not _start(first).startswith(_NGRAM_MODEL)
+
+
 def _missing_weights(hand_in: HandIn, weights: Sequence[Weights]) -> Iterator[str]:
-    networks = [each for each in weights if not _start(each.files[0]).startswith(_NGRAM_MODEL)]
+    networks = [each for each in weights if _may_be_network(each)]
     configs = [file for file in hand_in.files if file.path.name == "config.json"]
     yield from _missing_bases(networks, {config.path.parent for config in configs})
     for folder in sorted(_folders_without_weights(hand_in, networks, configs)):
@@ -456,18 +464,6 @@ class Prefix:
     excluded: int  # how many of those --exclude-tensors leaves out
 
 
-def _prefix(tensor: Tensor) -> str:
-    return tensor.name.partition(".")[0]
-
-
-def _tensors(files: Iterable[ModelFile]) -> list[Tensor]:
-    tensors: list[Tensor] = []
-    for file in files:
-        if file.may_hold_weights:
-            tensors += file.tensors
-    return tensors
-
-
 @dataclass(frozen=True)
 class Model:
     """What was handed in, with what the organiser leaves out of it."""
@@ -484,11 +480,11 @@ class Model:
 
     def counted_tensors(self, files: Iterable[ModelFile]) -> list[Tensor]:
         """Return the files' tensors that count."""
-        return [tensor for tensor in _tensors(files) if not self.is_excluded(tensor)]
+        return [tensor for tensor in tensors_of(files) if not self.is_excluded(tensor)]
 
     def size(self, files: Sequence[ModelFile]) -> int:
         """Return the files' bytes that count."""
-        left_out = sum(tensor.size for tensor in _tensors(files) if self.is_excluded(tensor))
+        left_out = sum(tensor.size for tensor in tensors_of(files) if self.is_excluded(tensor))
         return sum(file.size for file in files) - left_out
 
     def files_without(self, copies: Sequence[Weights]) -> list[ModelFile]:
@@ -502,10 +498,10 @@ class Model:
         """Return the parameters under each prefix, largest first."""
         totals: Counter[str] = Counter()
         excluded: Counter[str] = Counter()
-        for tensor in _tensors(self.hand_in.files):
-            totals[_prefix(tensor)] += tensor.parameters
+        for tensor in tensors_of(self.hand_in.files):
+            totals[tensor.prefix] += tensor.parameters
             if self.is_excluded(tensor):
-                excluded[_prefix(tensor)] += tensor.parameters
+                excluded[tensor.prefix] += tensor.parameters
         return [Prefix(name, total, excluded[name]) for name, total in totals.most_common()]
 
 
@@ -515,146 +511,11 @@ def read_model(roots: Sequence[Path], exclude: Sequence[str], exclude_tensors: S
     weights = group_weights(hand_in.files)
     model = Model(hand_in, weights, find_gaps(hand_in, weights), exclude, exclude_tensors)
     for pattern in exclude_tensors:
-        if not any(fnmatchcase(tensor.name, pattern) for tensor in _tensors(hand_in.files)):
+        if not any(fnmatchcase(tensor.name, pattern) for tensor in tensors_of(hand_in.files)):
             known = some(f"'{prefix.name}.*'" for prefix in model.prefixes())
             fix = f"use a pattern such as {known}" if known else "drop it, since no header could be read"
             raise SetupError(Problem("--exclude-tensors", f"{pattern} matches no tensor", fix, code="no-tensor"))
     if exclude_tensors and not model.counted_tensors(hand_in.files):
-        raise SetupError(
-            Problem(
-                "--exclude-tensors", "it leaves no tensor", "name only those that are never loaded", code="no-tensor"
-            )
-        )
+        fix = "name only those that are never loaded"
+        raise SetupError(Problem("--exclude-tensors", "it leaves no tensor", fix, code="no-tensor"))
     return model
-
-
-def _speech_output(tensors: Iterable[Tensor]) -> list[Tensor]:
-    return [tensor for tensor in tensors if _prefix(tensor) in _SPEECH_OUTPUT]
-
-
-def _advice(copies: Sequence[Weights], other_files: Sequence[ModelFile], speech: Sequence[Tensor]) -> list[str]:
-    """Say which flags would leave out what may never be loaded."""
-    advice = []
-    patterns = dict.fromkeys([*(copy.pattern for copy in copies), *(file.name for file in other_files)])
-    if patterns:
-        flags = " ".join(f"--exclude {shlex.quote(pattern)}" for pattern in patterns)
-        advice.append(
-            f"some files may be a second copy of the weights, or never loaded: if so, add {flags}, "
-            "and if they are loaded, give each a --model of its own"
-        )
-    if speech:
-        flags = " ".join(f"--exclude-tensors '{name}.*'" for name in sorted(set(map(_prefix, speech))))
-        advice.append(f"the parts that produce speech may never be loaded: if the team documents that, add {flags}")
-    return advice
-
-
-def _least_size(model: Model, weights: Sequence[Weights]) -> tuple[int, list[str]]:
-    """Return the bytes that are left when the first of all like weights is kept, and the flags that say so."""
-    copies = possible_copies([each for each in weights if not each.files[0].is_archive])
-    files = model.files_without(copies)
-    spare = [file for file in files if file.is_training_state or file.is_archive]
-    speech = _speech_output(model.counted_tensors(files))
-    least = model.size(files) - model.size(spare) - sum(tensor.size for tensor in speech)
-    return least, _advice(copies, spare, speech)
-
-
-def _check_size(rule: SizeRule, model: Model) -> Check:
-    files = model.hand_in.files
-    most = model.size(files)
-    least, advice = _least_size(model, sorted(model.weights, key=lambda each: (not each.parameters, each.size)))
-    if least >= rule.below_bytes:
-        least, advice = _least_size(model, sorted(model.weights, key=lambda each: each.size))
-    measured = f"{most:,} bytes in {counted(len(files), 'file')}"
-    details = {"bytes": most, "least_bytes": least, "limit": rule.below_bytes}
-    if least >= rule.below_bytes:
-        largest = some((f"{f.name} ({f.size:,})" for f in sorted(files, key=lambda file: -file.size)), 3)
-        reason = f"the model has {measured}, which is not under {rule.below_bytes:,}; the largest: {largest}"
-        return Check("fail", reason, loses=[rule.task], details=details)
-    doubts = model.gaps + [f"{file.name} is an archive: unpack it" for file in files if file.is_archive]
-    if most >= rule.below_bytes:
-        doubts = advice + doubts
-    if doubts:
-        reason = f"the size can't be told from {measured}: {'; '.join(doubts[:_SHOWN_DOUBTS])}"
-        return Check("inconclusive", reason, details=details)
-    return Check("pass", f"the model has {measured}, under the limit of {rule.below_bytes:,}", details=details)
-
-
-def _uncountable(model: Model, files: Sequence[ModelFile]) -> list[str]:
-    """Say which of the files hold weights that no header counts."""
-    doubts = []
-    for file in files:
-        if any(tensor.is_packed for tensor in model.counted_tensors([file])):
-            doubts.append(f"{file.name} holds packed quantised weights; ask for the unquantised ones, or for GGUF")
-        elif file.may_hold_weights and not file.header:
-            is_pickle = file.path.suffix.casefold() in PICKLES
-            form = "is a pickle, which is never opened" if is_pickle else "may hold weights in another format"
-            doubts.append(f"{file.name} {form}; ask for safetensors, or --exclude it if it is never loaded")
-    return doubts
-
-
-def _parameters(tensors: Iterable[Tensor]) -> int:
-    return sum(tensor.parameters for tensor in tensors)
-
-
-def _most_parameters(model: Model, copies: Sequence[Weights]) -> int:
-    """Return the total if every copy is loaded too. A copy that no header counts is bounded by its size."""
-    most = _parameters(model.counted_tensors(model.files_without(copies)))
-    for copy in copies:
-        if _uncountable(model, copy.files):
-            most += copy.size * _MOST_PARAMETERS_PER_BYTE
-        else:
-            most += _parameters(model.counted_tensors(copy.files))
-    return most
-
-
-def _check_parameters(rule: ParameterRule, model: Model) -> Check:
-    countable_first = sorted(model.weights, key=lambda each: (bool(_uncountable(model, each.files)), each.parameters))
-    copies = possible_copies(countable_first)
-    originals = model.files_without(copies)
-    speech = _speech_output(model.counted_tensors(originals))
-    total = _parameters(model.counted_tensors(model.hand_in.files))
-    least = _parameters(model.counted_tensors(originals)) - _parameters(speech)
-    most = _most_parameters(model, copies)
-    details = {"parameters": total, "least_parameters": least, "cap": rule.at_most, "declared": rule.declared}
-    if least > rule.at_most:
-        reason = f"at least {least:,} parameters break the cap of {rule.at_most:,}"
-        return Check("fail", reason, disqualifies=True, details=details)
-
-    low, high = 0.0, float("inf")
-    if rule.declared is not None:
-        low, high = rule.declared * (1 - _ROUNDING), rule.declared * (1 + _ROUNDING)
-    is_misdeclared = most < low or least > high
-    is_as_declared = low <= least and most <= high
-    doubts = model.gaps + _uncountable(model, originals)
-    if most > rule.at_most or not (is_misdeclared or is_as_declared):
-        doubts = _advice(copies, [], speech) + doubts
-    if doubts:
-        reason = f"the headers show {total:,} parameters, but {'; '.join(doubts[:_SHOWN_DOUBTS])}"
-        return Check("inconclusive", reason, details=details)
-    reason = f"{total:,} parameters, within the cap of {rule.at_most:,}"
-    if is_misdeclared:
-        return Check("fail", f"{reason}, but system.json declares {rule.declared:,}", details=details)
-    if rule.declared:
-        reason += f"; declared: {rule.declared:,}"
-    return Check("pass", reason, details=details)
-
-
-def room_for_parameters(model: Model) -> int:
-    """Return the most parameters that the files could hold, with side files and buffers read as 4-bit weights."""
-    tensors = model.counted_tensors(model.hand_in.files)
-    other_bytes = model.size(model.hand_in.files) - sum(tensor.size for tensor in tensors if tensor.parameters)
-    return _parameters(tensors) + other_bytes * _MOST_PARAMETERS_PER_BYTE
-
-
-def check_model(rule: ModelRule, model: Model) -> Check:
-    """Check the model against one task's limit, and record what was left out."""
-    check = _check_size(rule, model) if isinstance(rule, SizeRule) else _check_parameters(rule, model)
-    prefixes = model.prefixes()
-    left_out = {
-        "excluded": list(model.exclude),
-        "excluded_files": model.hand_in.excluded,
-        "excluded_tensors": list(model.exclude_tensors),
-        "excluded_parameters": sum(prefix.excluded for prefix in prefixes),
-        "prefixes": {prefix.name: prefix.parameters for prefix in prefixes},
-    }
-    return replace(check, details={**check.details, **left_out})

@@ -20,8 +20,8 @@ from speechboard.core.problems import Problem, Refused, SetupError, organiser_in
 from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Task
 from speechboard.kinds.registry import ChallengeName, open_challenge
-from speechboard.organiser.verify.model import Model, Prefix, check_model, read_model
-from speechboard.organiser.verify.model_rules import ModelRule, model_limits, model_rules
+from speechboard.organiser.verify.model import Model, Prefix, read_model
+from speechboard.organiser.verify.model_rules import ModelRule, check_model, model_limits, model_rules
 from speechboard.organiser.verify.rerun import Comparer, Rerun, entered_rankings
 from speechboard.organiser.verify.verdict import MODEL, RERUN, Check, Verdict, VerdictFile, check_name
 
