@@ -154,7 +154,7 @@ def test_the_key_is_sent_and_never_written(arguments, server, tmp_path, monkeypa
 
 def test_there_is_no_default_server(arguments):
     assert cli(*arguments()[:-4], "--model", "x").status == 2
-    cli(*arguments(), "--base-url", "").fails(2, "http")
+    cli(*arguments(), "--base-url", "").fails(2, "[invalid-address]")
 
 
 @pytest.mark.parametrize(

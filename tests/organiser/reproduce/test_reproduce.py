@@ -451,7 +451,7 @@ def test_one_task_gets_its_key_and_only_its_audio(case):
     result = case.call(task="task2")
     assert list(result.checks) == ["rerun task2"] and result.passed and "task task2" in result.runs[0].log
     assert {name[:3] for name in seen(result.runs[0])} == {"aln"}
-    case.run("--task", "task4").fails(2, "not ranked in task4")
+    case.run("--task", "task4").fails(2, "task4", "[not-ranked]")
 
 
 def test_a_large_model_beside_a_small_one_costs_no_task(case, contained):
@@ -483,7 +483,7 @@ def test_notes_are_mapped_back(tmp_path, monkeypatch):
     ("change", "flags", "words"),
     [
         (f"rm audio/{clip('bew', 3)}", (), clip("bew", 3)),
-        ("rm system/run.sh", (), "no run.sh"),
+        ("rm system/run.sh", (), "[no-script]"),
         ("ln -s ../ref system/data", (), "[symbolic-link]"),
         ("ln ref/aln.tsv system/data", (), "[reference-exposed]"),
         ("cp ref/aln.tsv system/data", (), "[reference-exposed]"),
@@ -495,16 +495,16 @@ def test_notes_are_mapped_back(tmp_path, monkeypatch):
         (r"printf 'touch ../ran\r\n' > system/run.sh", (), "[windows-line-ends]"),
         ("touch toy.zip", ("--system", "toy.zip"), "[not-a-folder]"),
         ("mkdir system/inner; mv system/run.sh system/inner", (), "system/inner"),
-        (f": > audio/{clip('bew', 3)}", (), "1 empty recording"),
+        (f": > audio/{clip('bew', 3)}", (), "[empty-audio]"),
         ("true", ("--image", "team:1"), "[conflicting-options]"),
         ("true", ("--gpus", "all"), "[conflicting-options]"),
         ("mkfifo system/pipe", (), "[not-a-file]"),
         ("mv ref system; ln -s system/ref ref", (), "--reference lies inside"),
         ("mv audio system", ("--audio", "system/audio"), "--audio lies inside"),
         ("true", ("--output", "system/verdicts"), "--output lies inside"),
-        ("true", ("--audio", "."), "inside --audio"),
-        ("true", ("--sample", "0"), "2 or more"),
-        ("true", ("--seed", "4"), "add --sample"),
+        ("true", ("--audio", "."), "[system-among-audio]"),
+        ("true", ("--sample", "0"), "[too-few-recordings]"),
+        ("true", ("--seed", "4"), "[conflicting-options]"),
     ],
 )
 def test_a_wrong_set_up_runs_nothing(case, change, flags, words):
@@ -550,7 +550,7 @@ def test_a_missing_image_or_gpu_is_a_set_up_error(case, engine, monkeypatch, bro
 
 def test_nothing_falls_back_to_local(case, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    case.run(engine=None).fails(2, "--image")
+    case.run(engine=None).fails(2, "[no-image]")
     case.run("--image", "team:1", engine=None).fails(2, "docker", "[not-installed]")
 
 

@@ -14,7 +14,7 @@ from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.rank.rank import rank
 from speechboard.organiser.verify.verdict import read_verdicts
 from speechboard.organiser.verify.verify import verify
-from support import GENERAL, ROOT, SHARED, SMALL, baselines, cli, files_in, read_json, table, write
+from support import GENERAL, ROOT, SMALL, baselines, cli, files_in, read_json, table, write
 
 RELEASED = ROOT / "tests/verdicts-0.1.0"
 # The rerun and the model behind each stored verdict.
@@ -72,7 +72,7 @@ def test_an_inconclusive_run_erases_nothing(case, tmp_path):
 def test_rank_stops_for_a_verdict_under_another_cleaning(case, tmp_path, rerun):
     case.run(rerun)
     uploads = write(tmp_path / "all/alpha", system(2, 2)).parent
-    with pytest.raises(SetupError, match="cleaning default, and the standings use none"):
+    with pytest.raises(SetupError, match=r"\[verdict-settings-differ\]"):
         rank("asr", uploads, reference=tmp_path / "ref", verdicts=tmp_path / "v", phase="dev", normalise="none")
 
 
@@ -179,10 +179,10 @@ def test_a_failure_in_a_task_that_is_gone_stops_rank_and_verify(store, tmp_path,
     store(name)
     before = files_in(tmp_path / "v")
     challenge = edited(tmp_path, LOSING_TASK_3[change])
-    with pytest.raises(SetupError, match="ranks no task task3"):
+    with pytest.raises(SetupError, match=r"task3.*\[verdict-task-unknown\]"):
         standing(tmp_path, challenge)
     flags = ("--rerun", tmp_path / "again", "--reference", tmp_path / "ref", "--output", tmp_path / "v")
-    cli("verify", challenge, tmp_path / "alpha", *flags).fails(2, "ranks no task task3")
+    cli("verify", challenge, tmp_path / "alpha", *flags).fails(2, "task3", "[verdict-task-unknown]")
     assert files_in(tmp_path / "v") == before
 
 
@@ -208,7 +208,7 @@ def test_a_model_check_against_another_limit_confirms_nothing(store, tmp_path):
 def test_a_failure_against_another_limit_stops_the_run(store, tmp_path):
     store("too-large")
     challenge = edited(tmp_path, limited("task3", 600))
-    with pytest.raises(SetupError, match="limit of 500,000,000"):
+    with pytest.raises(SetupError, match=r"500,000,000.*\[verdict-limit-differs\]"):
         verify(challenge, tmp_path / "alpha", model=tmp_path / "heavy", output=tmp_path / "v")
 
 
@@ -221,7 +221,7 @@ def test_rank_awaits_a_model_check_under_a_new_limit(store, tmp_path, task):
 
 def test_rank_stops_for_a_failure_against_another_limit(store, tmp_path):
     store("too-large")
-    with pytest.raises(SetupError, match="limit of 500,000,000"):
+    with pytest.raises(SetupError, match=r"500,000,000.*\[verdict-limit-differs\]"):
         standing(tmp_path, edited(tmp_path, limited("task3", 600)))
 
 
@@ -333,7 +333,7 @@ def test_each_size_limit_has_its_own_check(case, monkeypatch):
     verdict = case.run(model="light", task=["task2"]).verdict
     assert verdict.loses("task2") and not verdict.loses("task3")
     assert case.run(model="heavy").verdict.loses("task3")
-    with pytest.raises(SetupError, match="no limit on the model in task1"):
+    with pytest.raises(SetupError, match=r"task1.*\[no-model-limit\]"):
         case.run(model="heavy", task=["task1"])
 
 
@@ -374,18 +374,33 @@ def test_a_verdict_of_release_0_1_0_keeps_its_effect(case, tmp_path, name, disqu
     )
 
 
-@pytest.mark.skipif(not (SHARED.parent / "cases").is_dir(), reason="it needs ../shared/cases")
-def test_rank_keeps_a_team_disqualified_after_a_partial_rerun(tmp_path):
-    folder = SHARED.parent / "cases/verdict-fail-erased"
-    challenge, reference = folder / "challenge.yaml", ("--reference", folder / "ref")
-    (upload,) = folder.glob("downloads/1_*")
+def test_rank_keeps_a_team_disqualified_after_a_partial_rerun(case, tmp_path):
     for rerun in ("bad", "part"):
-        run = cli("verify", challenge, upload, "--rerun", folder / rerun, *reference, "--output", tmp_path / "v")
-        assert run.status == 1 and "the team is disqualified" in run.out
-    flags = ("--verdicts", tmp_path / "v", "--output", tmp_path / "out")
-    cli("rank", challenge, folder / "downloads", *reference, *flags).ok()
-    for ranking in read_json(tmp_path / "out/standings.json")["rankings"].values():
-        assert {row["team"]: row["rank"] for row in ranking["rows"]}["alpha"] is None
+        flags = ("--rerun", tmp_path / rerun, "--reference", tmp_path / "ref", "--output", tmp_path / "v")
+        cli("verify", "asr", tmp_path / "alpha", *flags).fails(1)
+    assert set(standing(tmp_path, edited(tmp_path, dict)).values()) == {"out"}
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "code", "key"),
+    [
+        ('"status": "fail"', '"status": "failed"', "unknown-value", "status"),
+        ('"status": "fail"', '"state": "fail"', "missing-key", "status"),
+        ('"loses"', '"looses"', "unknown-key", "looses"),
+        ('"limit": 500000000', '"limit": "500 MB"', "wrong-type", "details.limit"),
+        ('"digest": "', '"digest": "x", "was": "', "invalid-value", "digest"),
+        ('"format": ', '"format": 9', "out-of-range", "format"),
+        ('"format"', '"formta"', "missing-key", "format"),
+        ('"rankings"', '"ranking"', "missing-key", "rankings"),
+    ],
+)
+def test_a_mistake_in_a_verdict_is_named_by_key_and_line(store, tmp_path, right, wrong, code, key):
+    store("too-large")
+    (file,) = (tmp_path / "v").glob("verdict*")
+    file.write_text(file.read_text().replace(right, wrong))
+    with pytest.raises(SetupError) as stop:
+        read_verdicts(file)
+    assert any(each.code == code and f"{key}`" in each.cause and each.line for each in stop.value.problems)
 
 
 def test_a_failure_holds_when_its_reason_is_deleted(case):

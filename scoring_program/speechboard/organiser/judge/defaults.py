@@ -1,4 +1,7 @@
-"""The judge's defaults. They suit a large model on Ollama, where a request waits its turn on the clock."""
+"""The judge's defaults. They suit a large model on Ollama, where a request waits its turn on the clock.
+
+They stand apart so that the command line can show them without loading the judge.
+"""
 
 API_KEY_ENV = "OPENAI_API_KEY"
 CONCURRENCY = 1

@@ -1,4 +1,4 @@
-"""`judge`: every note of every system."""
+"""`judge`: a language model reviews every note of one submission, or of the systems that the standings mark."""
 
 import os
 from collections.abc import Sequence
@@ -41,11 +41,15 @@ def _review_all(
     """Review each distinct note once, however many systems wrote it."""
     notes: dict[tuple[str, str], None] = {}
     for system in systems:
-        notes |= {(name, system.notes.get(name, "")): None for name in transcripts}
+        for name in transcripts:
+            notes[name, system.notes.get(name, "")] = None
     done: dict[tuple[str, str], Review] = {}
     pool = ThreadPoolExecutor(concurrency)
     try:
-        work = {pool.submit(reviewer.review, name, note, transcripts[name]): (name, note) for name, note in notes}
+        work = {}
+        for name, note in notes:
+            future = pool.submit(reviewer.review, name, note, transcripts[name])
+            work[future] = (name, note)
         with progress("Notes", len(work)) as advance:
             for finished in as_completed(work):
                 done[work[finished]] = finished.result()

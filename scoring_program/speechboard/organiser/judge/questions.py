@@ -1,4 +1,4 @@
-"""Questions to the judge, whose answers are checked and then kept."""
+"""Questions to the judge. An answer is kept once it fits its schema and the server is known to have read all."""
 
 import json
 from dataclasses import replace
@@ -112,25 +112,3 @@ class Asker:
                 self._cache.put(key, entry)
         self.caveats.update(entry["caveats"])
         return entry["answer"]
-
-
-class EarlyStop:
-    """Ends a run whose failures every note will share."""
-
-    IN_A_ROW = 5
-
-    def __init__(self) -> None:
-        self.cause = ""  # set once the run should stop
-        self._failures = 0
-        self._has_judged = False
-
-    def record_success(self) -> None:
-        """Note that a note was judged."""
-        self._has_judged, self._failures = True, 0
-
-    def record_failure(self, failure: Unusable) -> None:
-        """Note a failure. Once a note has been judged, most failures may be due to the note at hand."""
-        if failure.is_lasting or not self._has_judged:
-            self._failures += 1
-        if self._failures >= self.IN_A_ROW and not self.cause:
-            self.cause = str(failure)

@@ -9,7 +9,7 @@ from speechboard.core.files.archive import file_member
 from speechboard.core.files.documents import Schema
 from speechboard.core.files.text import without_surrogates
 from speechboard.core.problems import Problem, SetupError, organiser_input
-from speechboard.organiser.judge.questions import Asker, EarlyStop
+from speechboard.organiser.judge.questions import Asker
 from speechboard.organiser.judge.server import Unusable
 
 SUPPORTED, PARTIAL, CONTRADICTED, INVENTED = LABELS = ("supported", "partial", "contradicted", "not_in_transcript")
@@ -59,14 +59,9 @@ def read_prompts(folder: Path | None) -> dict[str, str]:
         prompts = {name: file_member(folder / name, str(folder / name)).text() for name in PROMPT_FILES}
     for name, text in prompts.items():
         if not text.strip():
-            raise SetupError(
-                Problem(
-                    str(folder / name),
-                    "it is empty",
-                    "start from the prompts-used/ of an earlier run",
-                    code="empty-file",
-                )
-            )
+            cause = "it is empty"
+            fix = "start from the prompts-used/ of an earlier run"
+            raise SetupError(Problem(str(folder / name), cause, fix, code="empty-file"))
     return prompts
 
 
@@ -95,13 +90,38 @@ def is_quoted(quotation: str, transcript: str) -> bool:
     An ellipsis may stand for words left out.
     """
     said, position = f" {_words(transcript)} ", 0
-    pieces = [words for piece in re.split(r"\.{3}|…", quotation) if (words := _words(piece))]
+    pieces = []
+    for piece in re.split(r"\.{3}|…", quotation):
+        if words := _words(piece):
+            pieces.append(words)
     for piece in pieces:
         position = said.find(f" {piece} ", position)
         if position < 0:
             return False
         position += len(piece) + 1
     return bool(pieces)
+
+
+class EarlyStop:
+    """Ends a run whose failures every note will share."""
+
+    IN_A_ROW = 5
+
+    def __init__(self) -> None:
+        self.cause = ""  # set once the run should stop
+        self._failures = 0
+        self._has_judged = False
+
+    def record_success(self) -> None:
+        """Note that a note was judged."""
+        self._has_judged, self._failures = True, 0
+
+    def record_failure(self, failure: Unusable) -> None:
+        """Note a failure. Once a note has been judged, most failures may be due to the note at hand."""
+        if failure.is_lasting or not self._has_judged:
+            self._failures += 1
+        if self._failures >= self.IN_A_ROW and not self.cause:
+            self.cause = str(failure)
 
 
 @dataclass(frozen=True)
@@ -116,8 +136,9 @@ class Judge:
     def _judged(self, name: str, note: str, transcript: str, is_addressed: bool) -> Review:
         extract, assess = (self.prompts[file] for file in PROMPT_FILES)
         listed = self.asker.ask(extract, {"note": note}, "claims", _CLAIMS)["claims"]
-        texts = list(dict.fromkeys(without_surrogates(text.strip()) for text in listed))
-        numbered = {str(number): text for number, text in enumerate(texts, 1)}
+        texts = [without_surrogates(text.strip()) for text in listed]
+        distinct = dict.fromkeys(texts)
+        numbered = {str(number): text for number, text in enumerate(distinct, 1)}
         material = {"transcript": transcript, "note": note, "claims": numbered}
         answer = self.asker.ask(assess, material, "assessment", _assessment_schema(list(numbered)))
         claims = []

@@ -43,7 +43,7 @@ class Completion:
 
 
 def _error_in(body: str) -> dict[str, Any]:
-    """Finds the error that a body holds in place of an answer, or beside its start. Empty if there is none."""
+    """Find the error that a body holds in place of an answer, or beside its start. Empty if there is none."""
     try:
         values = json.loads(body)
         error = values.get("error") or values["choices"][0].get("error")
@@ -98,7 +98,7 @@ def read_completion(body: str) -> Completion:
 
 
 def _is_draft(before: str, after: str) -> bool:
-    """Tells from the text on each side whether an object is within the reasoning."""
+    """Tell from the text on each side whether an object is within the reasoning."""
     if _CLOSING_TAG.search(after):
         # Tags with nothing but the object between them, and no words after them, only wrap the answer.
         beside = _TAG.split(before)[-1] + _TAG.sub("", after)
@@ -162,7 +162,7 @@ class _Form:
 
 
 def _restore_status(response: Any) -> None:
-    """Gives a gateway's error its real status, so that the client retries it like any other."""
+    """Give a gateway's error its real status, so that the client retries it like any other."""
     if response.status_code == 200:
         response.read()
         response.status_code = status_in(response.text) or 200
@@ -175,11 +175,9 @@ def _host(url: str) -> str:
             return parts.hostname
     except ValueError:
         pass
-    raise SetupError(
-        Problem(
-            "--base-url", "it is not an http or https address", "write http://localhost:8000/v1", code="invalid-address"
-        )
-    )
+    cause = "it is not an http or https address"
+    fix = "write http://localhost:8000/v1"
+    raise SetupError(Problem("--base-url", cause, fix, code="invalid-address"))
 
 
 class Server:

@@ -47,7 +47,10 @@ def _with_verdict(entry: Entry, verdict: Verdict, rankings: Sequence[Task]) -> E
     entry = replace(entry, notes=(*entry.notes, *_open_questions(verdict), *verdict.reversals()))
     if verdict.disqualified_because:
         return replace(entry, unranked_because=f"disqualified: {verdict.disqualified_because}")
-    lost = {task.key: reason for task in rankings if (reason := _why_lost(verdict, task, rankings))}
+    lost = {}
+    for task in rankings:
+        if reason := _why_lost(verdict, task, rankings):
+            lost[task.key] = reason
     confirmed = frozenset(task.key for task in rankings if verdict.confirms(task.key))
     return replace(entry, loses={**entry.loses, **lost}, confirmed=confirmed)
 

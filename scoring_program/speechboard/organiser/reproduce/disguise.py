@@ -49,7 +49,11 @@ class Disguise:
         parts = {}
         for part, texts in output.parts.items():
             subset = subset_of(part)
-            parts[part] = {true_names[subset, key]: text for key, text in texts.items() if (subset, key) in true_names}
+            renamed = {}
+            for alias, text in texts.items():
+                if (subset, alias) in true_names:
+                    renamed[true_names[subset, alias]] = text
+            parts[part] = renamed
         return replace(output, parts=parts)
 
 

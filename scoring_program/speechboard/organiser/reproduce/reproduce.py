@@ -3,10 +3,12 @@
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from speechboard.core.counts import Options
 from speechboard.core.files.archive import open_upload
@@ -121,11 +123,9 @@ def _check_types(wanted: type, in_words: str, **values: object) -> None:
 def _check_numbers(sample: int | None, seed: int | None, seconds: int, memory_gb: int) -> None:
     _check_types(int, "an int", sample=sample, seed=seed, seconds=seconds, memory_gb=memory_gb)
     if sample is not None and sample < 2:
-        raise SetupError(
-            Problem(
-                "--sample", "a control run needs two recordings to swap", "give 2 or more", code="too-few-recordings"
-            )
-        )
+        cause = "a control run needs two recordings to swap"
+        fix = "give 2 or more"
+        raise SetupError(Problem("--sample", cause, fix, code="too-few-recordings"))
     if seed is not None and sample is None:
         raise SetupError(
             Problem("--seed", "it decides only the sample", "add --sample, or drop it", code="conflicting-options")
@@ -141,14 +141,8 @@ def _recordings(audio: Path, scope: Scope) -> dict[Item, Path]:
     missing = [item for item in scope.items if item not in found or not found[item].is_file()]
     if missing:
         cause = f"it lacks {counted(len(missing), 'recording')}: {some(name for _, name in missing)}"
-        raise SetupError(
-            Problem(
-                str(audio),
-                cause,
-                "give --audio a folder with all of this split's audio, unpacked",
-                code="missing-audio",
-            )
-        )
+        fix = "give --audio a folder with all of this split's audio, unpacked"
+        raise SetupError(Problem(str(audio), cause, fix, code="missing-audio"))
     empty = [found[item].name for item in scope.items if not found[item].stat().st_size]
     if empty:
         cause = f"it has {counted(len(empty), 'empty recording')}, of 0 bytes: {some(empty)}"

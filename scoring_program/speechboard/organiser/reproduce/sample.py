@@ -4,6 +4,8 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from speechboard.core.counts import Options
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.problems import Problem, SetupError
@@ -32,7 +34,8 @@ def _sampled(whole: Comparer, size: int, seed: int) -> Reference:
     """Draw a sample from each subset. The baselines keep their rates on the whole, so that a gain stays defined."""
     subsets = {}
     for subset, texts in whole.reference.subsets.items():
-        drawn = set(random.Random(f"{seed} {subset}").sample(sorted(texts), min(size, len(texts))))
+        generator = random.Random(f"{seed} {subset}")
+        drawn = set(generator.sample(sorted(texts), min(size, len(texts))))
         subsets[subset] = {name: text for name, text in texts.items() if name in drawn}
     figures = {}
     for metric, rates in whole.evaluation.baselines.items():
@@ -93,7 +96,7 @@ class Scope:
             check = own.check
             if check.status == "fail" and lenient.check.status != "fail":
                 reason = f"{check.reason}; the difference may come from the sample: run more of the audio"
-                check = replace(check, status="inconclusive", reason=reason, disqualifies=False)
+                check = structs.replace(check, status="inconclusive", reason=reason, disqualifies=False)
             comparisons.append(replace(own, check=check))
         return replace(found, comparisons=comparisons)
 
@@ -101,7 +104,10 @@ class Scope:
 def open_scope(whole: Comparer, rankings: Sequence[Task], size: int | None, seed: int, options: Options) -> Scope:
     """Choose the items behind the rankings: all of them, or `size` from each subset."""
     tasks = [_pinned(task, whole) for task in rankings]
-    scored = [part for part in whole.challenge.parts if any(part in task.parts for task in tasks)]
+    scored = []
+    for part in whole.challenge.parts:
+        if any(part in task.parts for task in tasks):
+            scored.append(part)
     filled = whole.submission.filled_parts
     attempted = [part for part in scored if part.name in filled]
 

@@ -159,14 +159,8 @@ def open_sandbox(engine: str, image: str | None, job: Job) -> Sandbox:
     if engine == "local":
         if image or job.gpus:
             cause = "--engine local starts no container, so it would not be used"
-            raise SetupError(
-                Problem(
-                    "--image" if image else "--gpus",
-                    cause,
-                    "drop it, or use docker or podman",
-                    code="conflicting-options",
-                )
-            )
+            fix = "drop it, or use docker or podman"
+            raise SetupError(Problem("--image" if image else "--gpus", cause, fix, code="conflicting-options"))
         return LocalSandbox(job)
     if not image:
         raise SetupError(Problem("--image", "a container needs the team's image", "give its name", code="no-image"))

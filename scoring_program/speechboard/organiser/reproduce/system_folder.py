@@ -13,10 +13,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from msgspec.structs import replace
 
 from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, open_own
 from speechboard.core.problems import Problem, SetupError, shorten
@@ -55,7 +56,9 @@ def _reference_files(source: Path) -> Iterator[tuple[str, bytes]]:
 def _secrets(source: Path, reference: Reference) -> dict[Fingerprint, str]:
     """Name the reference's files that hold its texts. Others, such as a baseline's figures, may be in a kit too."""
     secrets = {_fingerprint(source.read_bytes()): str(source)} if source.is_file() else {}
-    words = [max(" ".join(texts.values()).split(), key=len, default="") for texts in reference.subsets.values()]
+    words = []  # the longest of each subset, which any file with its texts must hold
+    for texts in reference.subsets.values():
+        words.append(max(" ".join(texts.values()).split(), key=len, default=""))
     for name, data in _reference_files(source):
         if b"\0" in data or any(word.encode() in data for word in words):  # a NUL, as in UTF-16 or a zip
             secrets[_fingerprint(data)] = name
@@ -88,14 +91,8 @@ def check_for_references(files: Iterable[Path], source: Path, reference: Referen
     fix = "find out how it got there, and remove it"
     for path in files:
         if path.stat().st_size in sizes and (secret := secrets.get(_fingerprint(path.read_bytes()))):
-            raise SetupError(
-                Problem(
-                    str(path),
-                    f"it is the same as {secret}, and the script could read it",
-                    fix,
-                    code="reference-exposed",
-                )
-            )
+            cause = f"it is the same as {secret}, and the script could read it"
+            raise SetupError(Problem(str(path), cause, fix, code="reference-exposed"))
         for name, fingerprint in _packed_files(path, sizes):
             if secret := secrets.get(fingerprint):
                 cause = f"it holds {shorten(name)}, which is the same as {secret}, and the script could read it"
@@ -189,14 +186,8 @@ def _check_script(system: Path) -> None:
         raise SetupError(Problem(str(system), f"it has no {SCRIPT}", fix, code="no-script"))
     if re.search(rb"\r\x00?\n", script.read_bytes()):
         cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
-        raise SetupError(
-            Problem(
-                str(script),
-                cause,
-                "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does",
-                code="windows-line-ends",
-            )
-        )
+        fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"
+        raise SetupError(Problem(str(script), cause, fix, code="windows-line-ends"))
 
 
 def check_system(system: Path, audio: Path, reference: Path, output: Path | None) -> None:
@@ -221,12 +212,13 @@ def check_system(system: Path, audio: Path, reference: Path, output: Path | None
 
 def model_checks(rules: Sequence[ModelRule], model: Model, tasks: Collection[str]) -> dict[str, Check]:
     """Check the system's model against the limits of these tasks."""
+    networks = [each for each in model.weights if each.may_be_network]
     checks = {}
     for rule in rules:
         if rule.task not in tasks:
             continue
         check = check_model(rule, model)
-        if check.loses and len(model.weights) > 1:
+        if check.loses and len(networks) > 1:
             reason = (
                 f"{check.reason}; the folder may hold a model for other tasks too: if so, run --task {rule.task} with "
                 "--exclude for it, and if not, settle this with `verify --model`"

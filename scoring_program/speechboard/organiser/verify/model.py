@@ -306,6 +306,11 @@ class Weights:
         only_adapts = bool(self.tensors) and all(tensor.is_adapter for tensor in self.tensors)
         return only_adapts or bool(_ADAPTER_FILE.fullmatch(self.path.name))
 
+    @cached_property
+    def may_be_network(self) -> bool:
+        """Whether they are more than a trainer's state, a tokenizer or an n-gram model."""
+        return not self.path.name.startswith(_NO_NETWORK) and not _start(self.files[0]).startswith(_NGRAM_MODEL)
+
     @property
     def pattern(self) -> str:
         """The --exclude that leaves them out."""
@@ -430,14 +435,8 @@ def _folders_without_weights(hand_in: HandIn, weights: Sequence[Weights], config
     return empty
 
 
-def _may_be_network(weights: Weights) -> bool:
-    """A trainer's state, a tokenizer or an n-gram model doesn't stand in for the weights of a network."""
-    first = weights.files[0]
-    return not first.path.name.startswith(_NO_NETWORK) and not _start(first).startswith(_NGRAM_MODEL)
-
-
 def _missing_weights(hand_in: HandIn, weights: Sequence[Weights]) -> Iterator[str]:
-    networks = [each for each in weights if _may_be_network(each)]
+    networks = [each for each in weights if each.may_be_network]
     configs = [file for file in hand_in.files if file.path.name == "config.json"]
     yield from _missing_bases(networks, {config.path.parent for config in configs})
     for folder in sorted(_folders_without_weights(hand_in, networks, configs)):

@@ -6,7 +6,9 @@ first figure is within the limit and nothing is missing, and fails if even the s
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.files.archive import MEGABYTE, Archive, in_memory

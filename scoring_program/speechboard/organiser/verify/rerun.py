@@ -1,4 +1,8 @@
-"""The organiser's rerun of a team's system, against what the team submitted."""
+"""The organiser's rerun of a team's system, against what the team submitted.
+
+A blank, or one text in place of several different ones, is doubtful: the run may have broken there. So a rerun is
+read twice, as it is and with the submitted texts at those places, and is conclusive only if both readings agree.
+"""
 
 import re
 from collections import Counter
@@ -21,7 +25,7 @@ _ASCII_WORD = re.compile(r"[!-~]+")
 _BLANK = ""
 _SHOWN_TEXTS, _LONGEST_SHOWN = 3, 80
 
-_SUSPICIOUS = 0.01
+_SUSPICIOUS = 0.01  # the p-value under which differences lean towards the reference
 _VOTES = {"submission": 1, "rerun": -1, "neither": 0}
 
 
@@ -152,6 +156,7 @@ class _Reading:
         return list(votes.values())
 
     def count(self, closer: str) -> int:
+        """Return the number of items in which this side is closer to the reference."""
         return sum(lean * _VOTES[closer] > 0 for lean in self.leans())
 
     @property
@@ -160,6 +165,7 @@ class _Reading:
         return sign_test(self.count("submission"), self.count("rerun"))
 
     def faults(self, task: str, submitted: float, parts: Collection[str], tolerance: float) -> list[str]:
+        """Return each reason why the task fails under this reading."""
         faults = []
         if round(abs(submitted - self.outcomes[task].value), TIE_DECIMALS) > tolerance:
             faults.append(f"the rerun's score is off by more than the tolerance of {tolerance:g} in {task}")
@@ -217,9 +223,10 @@ class Comparer:
     def _is_incomplete(self, rerun: Submission, part: str) -> bool:
         """Tell whether the rerun leaves out an item that the submission has a text for."""
         again = rerun.parts.get(part, {})
-        return any(
-            name not in again and self._comparable(part, text) for name, text in self.submission.parts[part].items()
-        )
+        for name, text in self.submission.parts[part].items():
+            if name not in again and self._comparable(part, text):
+                return True
+        return False
 
     def _read(self, rerun: Submission, parts: Sequence[str], tasks: Sequence[Task]) -> _Reading:
         evaluation = self.evaluator.evaluate(rerun)

@@ -4,22 +4,23 @@ import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+from msgspec.structs import asdict, replace
 
 from speechboard.core.files.archive import Member, file_member, open_own
-from speechboard.core.files.documents import load_schema, parse_json
+from speechboard.core.files.documents import read_json, schema_of, write_json
 from speechboard.core.files.output import Output
-from speechboard.core.files.text import json_bytes
 from speechboard.core.problems import Failure, Problem, Refused, SetupError, organiser_input, some
+from speechboard.core.verdict_migrations import upgrade_verdict
 
 Status = Literal["pass", "fail", "inconclusive"]
 MODEL, RERUN = "model", "rerun"
 _NO_REASON = "the verdict gives no reason"
-
-
-_FORMAT = 2
+FORMAT = 2
 
 
 def check_name(subject: str, task: str) -> str:
@@ -32,15 +33,38 @@ def task_of(name: str) -> str:
     return name.partition(" ")[2]
 
 
-@dataclass(frozen=True)
-class Check:
+class _RunDetails(Struct, frozen=True):
+    """How `reproduce` ran a system."""
+
+    engine: str = ""
+    sample: int | None = None
+
+
+class _Conditions(Struct, frozen=True):
+    """Those of a check's details that decide what it counts for. The others are evidence for people."""
+
+    limit: int | None = None  # in bytes
+    cap: int | None = None  # in parameters
+    signature: str = ""
+    reproduce: _RunDetails = _RunDetails()
+
+
+class Check(Struct, frozen=True, forbid_unknown_fields=True):
     """The result of one check for one task."""
 
     status: Status
     reason: str
     disqualifies: bool = False
     loses: Sequence[str] = ()  # tasks
-    details: Mapping[str, Any] = field(default_factory=dict)  # evidence for people, and how `reproduce` ran
+    details: Annotated[Mapping[str, Any], Meta(extra_json_schema=schema_of(_Conditions))] = field(default_factory=dict)
+
+    @property
+    def _conditions(self) -> _Conditions:
+        return msgspec.convert(self.details, _Conditions)
+
+    def __post_init__(self) -> None:
+        """Refuse details of the wrong type as the check is read, and not when they are first used."""
+        msgspec.convert(self.details, _Conditions)
 
     @property
     def costs_a_place(self) -> bool:
@@ -50,30 +74,28 @@ class Check:
     @property
     def is_local(self) -> bool:
         """Whether it comes from `reproduce --engine local`, where a script can read the references."""
-        return bool(self.details.get("reproduce", {}).get("engine") == "local")
+        return self._conditions.reproduce.engine == "local"
 
     @property
     def limit(self) -> int | None:
         """The bytes or parameters that a model check measured against."""
-        limit: int | None = self.details.get("limit", self.details.get("cap"))
-        return limit
+        return self._conditions.limit or self._conditions.cap
 
     @property
     def sample(self) -> int | None:
         """How many items of each language `reproduce` ran, unless it ran all."""
-        size: int | None = self.details.get("reproduce", {}).get("sample")
-        return size
+        return self._conditions.reproduce.sample
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True, kw_only=True):
     """All checks of one submission."""
 
+    format: Annotated[int, Meta(ge=FORMAT, le=FORMAT, description="A verdict that this version of speechboard wrote")]
     rankings: Sequence[str]  # the challenge's, when the verdict was last written
     limited: Sequence[str]  # the tasks that limit the model
     submission: str
-    digest: str  # of the files inside
-    sha256: str | None  # of the zip itself, for people
+    digest: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]  # of the files inside
+    sha256: str | None = None  # of the zip itself, for people
     checks: Mapping[str, Check]  # by `check_name`
     replaced_failures: Mapping[str, str] = field(default_factory=dict)  # their reasons, by `check_name`
 
@@ -85,17 +107,27 @@ class Verdict:
     @property
     def disqualified_because(self) -> str:
         """Why the team is out of every task, or an empty string."""
-        return next((check.reason or _NO_REASON for check in self.checks.values() if check.disqualifies), "")
+        for check in self.checks.values():
+            if check.disqualifies:
+                return check.reason or _NO_REASON
+        return ""
 
     def loses(self, task: str) -> str:
         """Return why the team loses this one task, or an empty string."""
-        return next((check.reason or _NO_REASON for check in self.checks.values() if task in check.loses), "")
+        for check in self.checks.values():
+            if task in check.loses:
+                return check.reason or _NO_REASON
+        return ""
 
     def awaits(self, task: str) -> list[str]:
         """Return the subjects of the checks that a prize in this task needs, and that have no pass that counts."""
         needed = [MODEL, RERUN] if task in self.limited else [RERUN]
-        passed = {name for name, check in self.checks.items() if check.status == "pass" and not check.is_local}
-        return [subject for subject in needed if check_name(subject, task) not in passed]
+        awaited = []
+        for subject in needed:
+            check = self.checks.get(check_name(subject, task))
+            if not check or check.status != "pass" or check.is_local:
+                awaited.append(subject)
+        return awaited
 
     def confirms(self, task: str) -> bool:
         """Tell whether every check that the task's prize needs has passed, and no failure costs the task."""
@@ -167,44 +199,13 @@ def _outranks(earlier: Check, later: Check) -> bool:
 
 
 def _weight(check: Check) -> tuple[bool, ...]:
+    """Order checks: a failure above a pass, and then a container and a full run above their lesser forms."""
     outcome = check.disqualifies, bool(check.loses), check.status == "fail", check.status == "pass"
     return *outcome, not check.is_local, not check.sample
 
 
-def _rerun_tasks(check: Check) -> list[str]:
-    """Return the tasks that a rerun check of format 1 speaks for."""
-    compared = check.details.get("tasks", [])
-    beyond_tolerance = [each["task"] for each in compared if each["status"] == "not reproduced"]
-    has_no_lean = check.details.get("lean_p_value", 0) >= 0.01
-    if beyond_tolerance and has_no_lean:
-        return beyond_tolerance
-    return [each["task"] for each in compared]
-
-
-def _from_format_1(old: Verdict) -> Verdict:
-    """Give each task its own checks. Format 1 has one for the model, and one for each choice of rerun tasks."""
-    # Its challenges had either one ranking, or four of which the third limited the model.
-    limited = old.rankings if len(old.rankings) == 1 else old.rankings[2:3]
-    verdict = replace(old, limited=limited, checks={})
-    for name, check in old.checks.items():
-        subject, tasks = (MODEL, limited) if name == MODEL else (RERUN, _rerun_tasks(check))
-        checks = {check_name(subject, task): check for task in tasks or old.rankings}
-        verdict = verdict.joined_with(replace(old, checks=checks))
-    return verdict
-
-
 def _parse(member: Member) -> Verdict:
-    values = parse_json(member.text(), member.name, load_schema(Path(__file__).with_name("verdict.schema.json")))
-    verdict = Verdict(
-        rankings=values["rankings"],
-        limited=values.get("limited", values["rankings"]),
-        submission=values["submission"],
-        digest=values["digest"],
-        sha256=values.get("sha256"),
-        checks={name: Check(**check) for name, check in values["checks"].items()},
-        replaced_failures=values.get("replaced_failures", {}),
-    )
-    return verdict if values["format"] == _FORMAT else _from_format_1(verdict)
+    return read_json(member.text(), member.name, Verdict, upgrade_verdict)
 
 
 def read_verdicts(source: Path) -> list[Verdict]:
@@ -249,14 +250,10 @@ class VerdictFile:
             return earlier.under(self._limits)
         if self._force:
             return None
-        cause = (
-            f"it is in the way, and this version of speechboard can't read it as a verdict on {self._blank.submission}"
-        )
-        raise SetupError(
-            Problem(
-                str(self.path), cause, "move it away, choose another --output, or give --force", code="file-in-the-way"
-            )
-        )
+        upload = self._blank.submission
+        cause = f"it is in the way, and this version of speechboard can't read it as a verdict on {upload}"
+        fix = "move it away, choose another --output, or give --force"
+        raise SetupError(Problem(str(self.path), cause, fix, code="file-in-the-way"))
 
     def _other_names(self) -> Iterator[str]:
         """Warn of the folder's verdicts on the same files, which were handed to `verify` under another name."""
@@ -283,7 +280,7 @@ class VerdictFile:
             if earlier := self._earlier():  # read again, since another run may have ended meanwhile
                 merged = earlier.updated_by(run, tentative)
                 stored = json.loads(file_member(path).text())
-            return json_bytes({**stored, "format": _FORMAT, "passed": merged.passed, **asdict(merged)})
+            return write_json({**stored, "format": FORMAT, "passed": merged.passed, **asdict(merged)})
 
         self._output.update(self.path.name, change)
         return merged

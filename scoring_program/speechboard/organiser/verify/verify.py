@@ -2,9 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
@@ -23,12 +25,10 @@ from speechboard.kinds.registry import ChallengeName, open_challenge
 from speechboard.organiser.verify.model import Model, Prefix, read_model
 from speechboard.organiser.verify.model_rules import ModelRule, check_model, model_limits, model_rules
 from speechboard.organiser.verify.rerun import Comparer, Rerun, entered_rankings
-from speechboard.organiser.verify.verdict import MODEL, RERUN, Check, Verdict, VerdictFile, check_name
+from speechboard.organiser.verify.verdict import FORMAT, MODEL, RERUN, Check, Verdict, VerdictFile, check_name
 
+TOLERANCE = 0.005  # how far a rerun's score may be from the submitted one
 _SHOWN_ROWS = 20
-
-
-TOLERANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,10 @@ class Verification(Displayed):
             rows = [[each.name, f"{each.parameters:,}", f"{each.excluded:,}"] for each in self.prefixes]
             grids.append(_first_rows("Parameters by prefix", ("Prefix", "Parameters", "Left out"), rows, (1, 2)))
         if self.rerun and self.rerun.comparisons:
-            rows = [
-                [each.task, number(each.submitted), number(each.rerun), number(each.rerun - each.submitted, 4, "+")]
-                for each in self.rerun.comparisons
-            ]
+            rows = []
+            for each in self.rerun.comparisons:
+                difference = number(each.rerun - each.submitted, 4, "+")
+                rows.append([each.task, number(each.submitted), number(each.rerun), difference])
             grids.append(Grid("Scores", ("Task", "Submitted", "Rerun", "Difference"), rows, numeric=(1, 2, 3)))
         if self.rerun and self.rerun.differences:
             rows = [[each.part, each.item, each.closer] for each in self.rerun.differences]
@@ -121,11 +121,8 @@ def _model_checks(rules: Sequence[ModelRule], model: Model, tasks: Sequence[str]
     chosen = [rule for rule in rules if not tasks or rule.task in tasks]
     if not chosen:
         fix = f"add --task with one of {some(rule.task for rule in rules)}" if rules else "drop --model"
-        raise SetupError(
-            Problem(
-                "--model", f"there is no limit on the model in {some(tasks) or 'any task'}", fix, code="no-model-limit"
-            )
-        )
+        cause = f"there is no limit on the model in {some(tasks) or 'any task'}"
+        raise SetupError(Problem("--model", cause, fix, code="no-model-limit"))
     checks = {rule.task: check_model(rule, model) for rule in chosen}
     # A team may have a model for each limit, so one that suits some task is not held against it in another.
     if not tasks and any(check.status != "fail" for check in checks.values()):
@@ -141,20 +138,13 @@ def open_comparer(
 ) -> Comparer:
     """Read the reference, and score the submission that reruns will be compared with."""
     if not isinstance(tolerance, int | float) or not 0 <= tolerance <= 1:
-        raise SetupError(
-            Problem(
-                "tolerance",
-                f"{tolerance!r} is no number from 0 to 1",
-                f"give one, as {TOLERANCE}",
-                code="invalid-value",
-            )
-        )
+        cause = f"{tolerance!r} is no number from 0 to 1"
+        fix = f"give one, as {TOLERANCE}"
+        raise SetupError(Problem("tolerance", cause, fix, code="invalid-value"))
     if not isinstance(accept_rerun, bool):
-        raise SetupError(
-            Problem(
-                "accept_rerun", f"{accept_rerun!r} is neither True nor False", "give one of those", code="wrong-type"
-            )
-        )
+        cause = f"{accept_rerun!r} is neither True nor False"
+        fix = "give one of those"
+        raise SetupError(Problem("accept_rerun", cause, fix, code="wrong-type"))
     reference = load_reference(challenge, reference_path)
     submission = load_submission(challenge, archive, reference)
     evaluator = open_evaluator(challenge, reference, options)
@@ -192,6 +182,7 @@ def tasks_to_report(challenge: Challenge, verdict: Verdict, evaluation: Evaluati
 def blank_verdict(challenge: Challenge, submission: Path, archive: Archive) -> Verdict:
     """Return the verdict on a submission before any check."""
     return Verdict(
+        format=FORMAT,
         rankings=[ranking.key for ranking in challenge.rankings],
         limited=[rule.task for rule in model_rules(challenge, archive)],
         submission=submission.resolve().name,
@@ -232,21 +223,13 @@ def verify(
         fix = "give --model DIR, or --rerun PATH with --reference PATH, or both"
         raise SetupError(Problem("verify", "there is nothing to check", fix, code="nothing-to-check"))
     if accept_rerun and not rerun:
-        raise SetupError(
-            Problem(
-                "--accept-rerun", "there is no rerun to accept", "add --rerun PATH, or drop it", code="nothing-to-check"
-            )
-        )
+        cause = "there is no rerun to accept"
+        fix = "add --rerun PATH, or drop it"
+        raise SetupError(Problem("--accept-rerun", cause, fix, code="nothing-to-check"))
     if rerun and share_a_file(submission, rerun):
         cause = "it is the submission itself, or shares files with it, so it would prove nothing"
-        raise SetupError(
-            Problem(
-                str(rerun),
-                cause,
-                "give --rerun the output of your own run of the team's system",
-                code="rerun-is-submission",
-            )
-        )
+        fix = "give --rerun the output of your own run of the team's system"
+        raise SetupError(Problem(str(rerun), cause, fix, code="rerun-is-submission"))
     inputs = [*challenge.settings.files, submission, rerun, reference, *models]
     archive = open_upload(submission, challenge.settings.limits)
     rules = model_rules(challenge, archive)
