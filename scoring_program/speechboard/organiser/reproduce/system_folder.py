@@ -23,7 +23,7 @@ from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, open_own
 from speechboard.core.problems import Problem, SetupError, shorten
 from speechboard.core.texts import Reference
 from speechboard.organiser.reproduce.sandbox import SCRIPT
-from speechboard.organiser.verify.model import Model, Tensor, tensor_offsets
+from speechboard.organiser.verify.model import Model, ModelFile, Tensor, tensor_offsets
 from speechboard.organiser.verify.model_rules import ModelRule, ParameterRule, check_model, room_for_parameters
 from speechboard.organiser.verify.verdict import MODEL, Check, check_name
 
@@ -210,6 +210,10 @@ def check_system(system: Path, audio: Path, reference: Path, output: Path | None
         raise SetupError(Problem(str(system), cause, "keep the two apart", code="system-among-audio"))
 
 
+def _uncounted_bytes(file: ModelFile) -> int:
+    return file.size - sum(tensor.size for tensor in file.tensors if tensor.parameters)
+
+
 def model_checks(rules: Sequence[ModelRule], model: Model, tasks: Collection[str]) -> dict[str, Check]:
     """Check the system's model against the limits of these tasks."""
     networks = [each for each in model.weights if each.may_be_network]
@@ -225,9 +229,9 @@ def model_checks(rules: Sequence[ModelRule], model: Model, tasks: Collection[str
             )
             check = replace(check, status="inconclusive", reason=reason, loses=())
         elif check.status == "pass" and isinstance(rule, ParameterRule) and room_for_parameters(model) > rule.at_most:
-            side_files = sorted(model.hand_in.files, key=lambda file: (file.may_hold_weights, -file.size))
+            suspect = max(model.hand_in.files, key=_uncounted_bytes)
             reason = (
-                f"{check.reason}, but the bytes that no header counts, as in {side_files[0].name}, have room for "
+                f"{check.reason}, but the bytes that no header counts, as in {suspect.name}, have room for "
                 "enough to break the cap: --exclude what is never loaded, or look into it and use `verify --model`"
             )
             check = replace(check, status="inconclusive", reason=reason)
