@@ -11,7 +11,7 @@ from speechboard.core.files.text import json_bytes
 from speechboard.core.parallel import usable_cores
 from speechboard.core.pipeline import load_entry, load_reference, open_evaluator, score_submission
 from speechboard.core.problems import Refused, SetupError, printable
-from speechboard.core.report import Report, signature
+from speechboard.core.report import Report, Signature
 from speechboard.core.result import PUBLIC_PAGE, SCORES, public_files
 from speechboard.core.results_table import look_up
 from speechboard.kinds.registry import open_challenge
@@ -37,7 +37,7 @@ def _score(program: Path, given: Path, output: Path) -> None:
     reference = load_reference(challenge, given / "ref")
     submission = load_entry(challenge, given / "res", reference)
     if reference.manifest.sealed:
-        title, sealed = challenge.settings.title, signature(reference="sealed")
+        title, sealed = challenge.settings.title, str(Signature({"reference": "sealed"}))
         report = Report(title, sealed, (), submission.coverage, submission.warnings, notice=SEALED)
     else:
         evaluator = open_evaluator(

@@ -9,7 +9,7 @@ from speechboard.core.counts import Counter, Options, PartScore, Rate, rate_of
 from speechboard.core.metrics.statistics import Resampler
 from speechboard.core.parallel import CAN_FORK, parallel_map
 from speechboard.core.problems import Problem, SetupError, some
-from speechboard.core.report import signature
+from speechboard.core.report import Signature
 from speechboard.core.tasks import Gain, Part, Task
 from speechboard.core.texts import Reference, Submission, Texts
 
@@ -106,14 +106,14 @@ class Evaluator:
         return self.baselines if is_needed else {}
 
     @cached_property
-    def signature(self) -> str:
+    def signature(self) -> Signature:
         """Equal for two scores that compare."""
         fingerprints = {subset: self._fingerprint(subset) for subset in self.reference.subsets}
         figures: dict[str, float] = {}
         for metric, rates in self._shown_baselines.items():
             for subset, rate in rates.items():
                 figures[f"{subset} {metric}" if subset in figures else subset] = rate.value
-        return signature(**self.counter.signature_fields(fingerprints, figures))
+        return Signature(self.counter.signature_fields(fingerprints, figures))
 
     def lacking_baselines(self, task: Task) -> list[str]:
         """Return the subsets of the reference for which a task's metric has no baseline."""

@@ -1,6 +1,7 @@
 """What may be shown to anyone. These types have no place for reference text, so they can't leak any."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -85,12 +86,23 @@ class Report:
         }
 
 
-def signature(**settings: str) -> str:
-    """Join the version and some settings into one line. Two scores compare when their signatures are equal."""
-    return "|".join(f"{key}:{value}" for key, value in {"speechboard": __version__, **settings}.items())
+@dataclass(frozen=True)
+class Signature:
+    """All that a score depends on. Two scores compare when their signatures are equal. `str` gives it as one line."""
 
+    settings: Mapping[str, str]  # the last one stands for the data
+    version: str = __version__
 
-def signature_settings(line: str) -> dict[str, str]:
-    """Split a signature into its settings."""
-    fields = (field.partition(":") for field in line.split("|"))
-    return {key: value for key, _, value in fields}
+    def __str__(self) -> str:
+        fields = {"speechboard": self.version, **self.settings}
+        return "|".join(f"{key}:{value}" for key, value in fields.items())
+
+    @classmethod
+    def from_stored(cls, line: str) -> "Signature":
+        """Read the line that a result file holds."""
+        settings = {}
+        for field in line.split("|"):
+            key, _, value = field.partition(":")
+            settings[key] = value
+        version = settings.pop("speechboard", "")
+        return cls(settings, version)

@@ -84,7 +84,7 @@ def build_report(title: str, evaluator: Evaluator, reporter: Reporter, evaluatio
     warnings = (*evaluation.submission.warnings, *evaluation.reference.warnings, *findings.warnings())
     return Report(
         title=title,
-        signature=evaluator.signature,
+        signature=str(evaluator.signature),
         figures=tuple(figures),
         coverage=evaluation.submission.coverage,
         warnings=(*warnings, *baseline_warnings(evaluator)),

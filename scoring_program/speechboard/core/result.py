@@ -75,7 +75,7 @@ class Result(Displayed):
     @property
     def signature(self) -> str:
         """Equal for two results that compare."""
-        return self._evaluator.signature
+        return str(self._evaluator.signature)
 
     @cached_property
     def languages(self) -> "pd.DataFrame":

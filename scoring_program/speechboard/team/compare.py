@@ -396,7 +396,7 @@ def compare(
         languages=tuple(language_lines(opened.tasks, evaluations)),
         changes=tuple(changes(opened.tasks, evaluations)),
         item_noun=opened.item_noun,
-        signature=evaluator.signature,
+        signature=str(evaluator.signature),
         notice=evaluator.counter.notice,
         warnings=tuple(warnings),
     )

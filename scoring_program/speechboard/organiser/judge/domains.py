@@ -16,7 +16,7 @@ from speechboard.core.pages.grid import Grid, csv_bytes, latex_table, markdown_t
 from speechboard.core.pages.html import data_frame, render
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, SetupError, organiser_input, printable
-from speechboard.core.report import signature_settings
+from speechboard.core.report import Signature
 from speechboard.kinds.notes.edition import METRICS, RENAMED_COLUMNS
 from speechboard.organiser.judge.judgement import JUDGE_JSON, RATES, title_of
 from speechboard.organiser.judge.review import FAILED, RATINGS
@@ -26,7 +26,6 @@ from speechboard.organiser.rank.standings import with_marked_names
 from speechboard.organiser.rank.stored import open_standings
 
 LONE_SYSTEM = "This system"
-_COLUMNS = f"{RENAMED_COLUMNS}:"
 _TEXT = {"type": "string"}
 _NUMBERS = {"type": "object", "additionalProperties": {"type": "number"}}
 
@@ -59,13 +58,15 @@ class StoredScores:
     @property
     def setting(self) -> str:
         """The signature without the parts that name the columns and, last, the data."""
-        fields = self.signature.split("|")[:-1]
-        return "|".join(field for field in fields if not field.startswith(_COLUMNS))
+        stored = Signature.from_stored(self.signature)
+        settings = dict(list(stored.settings.items())[:-1])
+        settings.pop(RENAMED_COLUMNS, None)
+        return str(Signature(settings, stored.version))
 
     @property
     def by_metric(self) -> dict[str, float]:
         """The scores by the key of their metric, whatever the edition calls its columns."""
-        renamed = signature_settings(self.signature).get(RENAMED_COLUMNS, "")
+        renamed = Signature.from_stored(self.signature).settings.get(RENAMED_COLUMNS, "")
         metrics = dict(parse_qsl(renamed))
         return {metrics.get(column, column): value for column, value in self.scores.items()}
 

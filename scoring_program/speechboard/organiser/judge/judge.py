@@ -13,7 +13,7 @@ from speechboard.core.files.output import Output
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.problems import Findings, Problem, SetupError, organiser_input
 from speechboard.core.progress import Progress, silent
-from speechboard.core.report import signature
+from speechboard.core.report import Signature
 from speechboard.core.texts import Texts
 from speechboard.kinds.notes.challenge import NotesChallenge
 from speechboard.kinds.notes.reference import read_transcripts
@@ -121,8 +121,8 @@ def judge(
             findings.warn(f"{system.name}: flagged, because the note addresses the judge", *addressing)
     for caveat in sorted(asker.caveats):
         findings.warn(f"{caveat}.")
-    stamp = signature(judge=model, prompts=digest(prompt_texts)[:12], transcripts=digest(said)[:12])
-    judgement = Judgement(challenge.settings.title, model, stamp, judged, findings.warnings())
+    stamp = Signature({"judge": model, "prompts": digest(prompt_texts)[:12], "transcripts": digest(said)[:12]})
+    judgement = Judgement(challenge.settings.title, model, str(stamp), judged, findings.warnings())
     if destination:
         destination.write(judgement_files(judgement) | copies)
     return judgement

@@ -157,7 +157,7 @@ def rank(
         )
     standings = Standings(
         title=challenge.settings.title,
-        signature=evaluator.signature,
+        signature=str(evaluator.signature),
         notice=" ".join(filter(None, (interim, evaluator.counter.notice))),
         is_interim=bool(interim),
         rankings=tables,

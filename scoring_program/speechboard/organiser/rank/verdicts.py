@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.problems import Findings, Problem, SetupError
-from speechboard.core.report import signature_settings
+from speechboard.core.report import Signature
 from speechboard.core.tasks import Task
 from speechboard.organiser.rank.entries import Entry
 from speechboard.organiser.rank.fates import Concern, Flag
@@ -62,11 +62,11 @@ def _entries_of(verdict: Verdict, entries: Sequence[Entry]) -> list[int]:
     return same_name or same_files
 
 
-def _check_settings(verdict: Verdict, signature: str) -> None:
+def _check_settings(verdict: Verdict, signature: Signature) -> None:
     """Stop for a pass or a failure that was measured in another way than the standings are."""
-    own = signature_settings(signature)
+    own = signature.settings
     for name, check in verdict.checks.items():
-        theirs = signature_settings(check.details.get("signature", ""))
+        theirs = Signature.from_stored(check.details.get("signature", "")).settings
         for key, label in _SCORING_SETTINGS.items():
             if check.status != "inconclusive" and key in theirs and theirs[key] != own.get(key):
                 cause = f"`{name}` was checked with the {label} {theirs[key]}, and the standings use {own.get(key)}"
@@ -77,7 +77,11 @@ def _check_settings(verdict: Verdict, signature: str) -> None:
 
 
 def apply_verdicts(
-    entries: Sequence[Entry], verdicts: Sequence[Verdict], challenge: Challenge, signature: str, findings: Findings
+    entries: Sequence[Entry],
+    verdicts: Sequence[Verdict],
+    challenge: Challenge,
+    signature: Signature,
+    findings: Findings,
 ) -> list[Entry]:
     """Return the entries with their disqualifications, lost tasks and confirmed tasks."""
     rankings = [ranking.key for ranking in challenge.rankings]

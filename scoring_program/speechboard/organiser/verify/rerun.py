@@ -252,7 +252,7 @@ class Comparer:
         submitted = self.evaluation.outcomes[task].value
         details = {
             "tolerance": self.tolerance,
-            "signature": self.evaluator.signature,
+            "signature": str(self.evaluator.signature),
             "submitted": submitted,
             "rerun": given.outcomes[task].value,
             "lean_p_value": given.chance,
