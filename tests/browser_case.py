@@ -4,10 +4,6 @@ import shutil
 
 import pytest
 
-from rank_case import rank
-
-__all__ = ["rank"]
-
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")
 QUIET = "gpu quic background-networking component-update sync"

@@ -3,7 +3,7 @@ import itertools
 import pytest
 from hypothesis import HealthCheck, settings
 
-from browser_case import browser  # noqa: F401
+from browser_case import browser, visit  # noqa: F401
 from codabench_site import StandIn
 from judge_server import JudgeServer
 from rank_case import rank  # noqa: F401

@@ -2,6 +2,8 @@
 
 import shutil
 
+from speechboard import kinds as own_kinds
+from speechboard.kinds.registry import KINDS
 from support import ROOT
 
 ECHO = """\
@@ -37,3 +39,11 @@ def copy_with_echo(folder):
     shutil.copytree(ROOT / "tests/tiny_kind/echo", kinds / "echo")
     with (kinds / "registry.py").open("a", encoding="utf-8") as registry:
         registry.write(_REGISTRATION)
+
+
+def register_echo(monkeypatch):
+    """Add the kind to this process, for one test."""
+    monkeypatch.setattr(own_kinds, "__path__", [*own_kinds.__path__, str(ROOT / "tests/tiny_kind")])
+    from speechboard.kinds.echo.challenge import EchoChallenge
+
+    monkeypatch.setitem(KINDS, "echo", lambda: EchoChallenge)

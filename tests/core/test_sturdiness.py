@@ -93,7 +93,7 @@ def test_a_full_disk_changes_nothing(scoring, tmp_path):
 
 KILLED_WHILE_WRITING = """
 import os, signal, sys
-from speechboard.cli.app import main
+from speechboard.organiser.cli.app import main
 call, real, survived = sys.argv[1], getattr(os, sys.argv[1]), []
 def fatal(*arguments):
     if len(survived) == int(sys.argv[2]):

@@ -90,8 +90,8 @@ def test_an_output_pointed_at_an_input_destroys_nothing(inputs, server, tmp_path
 
 def test_only_output_and_the_cache_write_files():
     for path in PACKAGE_FOLDER.rglob("*.py"):
-        imported = {node.module for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)}
-        assert "speechboard.core.files.output" not in imported or path.name in ("output.py", "cache.py"), path
+        imported = {node.name for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.alias)}
+        assert not imported & {"write_file", "staged", "put_in_place"} or path.name == "cache.py", path
 
 
 def test_notes_with_the_name_of_a_result_survive(tmp_path):

@@ -6,12 +6,11 @@ import pytest
 
 import speechboard
 from explore_case import NOTES, OLD, asr_files, notes_files
-from speechboard import kinds
 from speechboard.core.files.output import RECORD
 from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.bundle.programs import kit_code, scoring_code
-from support import GENERAL, LIGHT, ROOT, cli, clip, files_in, python, table, unzipped, write
-from third_kind import ECHO
+from support import GENERAL, LIGHT, cli, clip, files_in, python, table, unzipped, write
+from third_kind import ECHO, register_echo
 
 COUNTS = ["errors", "words", "substitutions", "deletions", "insertions"]
 
@@ -134,7 +133,7 @@ def test_a_missing_audio_folder_is_named(tmp_path):
 
 
 def test_a_kind_with_no_explorer_shows_its_metrics_and_texts(tmp_path, monkeypatch):
-    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(ROOT / "tests/tiny_kind")])
+    register_echo(monkeypatch)
     write(tmp_path, {"challenge.yaml": ECHO, "ref/answers.txt": "a=yes\nb=no", "sub/answers.txt": "a=yes\nb=maybe"})
     exploration = speechboard.explore(tmp_path, tmp_path / "sub", reference=tmp_path / "ref", output=tmp_path / "out")
     rows = [(row["id"], row["accuracy"], row["prediction"]) for row in rows_of(exploration.table)]

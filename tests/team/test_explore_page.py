@@ -6,9 +6,8 @@ import yaml
 import speechboard
 from browser_case import browser, pytestmark  # noqa: F401
 from explore_case import OLD, asr_files, notes_files, silence
-from speechboard import kinds
-from support import GENERAL, LIGHT, ROOT, clip, table, write
-from third_kind import ECHO
+from support import GENERAL, LIGHT, clip, table, write
+from third_kind import ECHO, register_echo
 
 expect = pytest.importorskip("playwright.sync_api").expect
 HOSTILE = "</script><script>alert(1)</script> <!-- <img/src=x/onerror=alert(1)> \u202eabc \x1b[31m"
@@ -161,7 +160,7 @@ def test_a_note_stands_beside_its_reference_with_its_concepts_marked(visit, tmp_
 
 
 def test_a_kind_with_no_explorer_shows_both_texts(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(ROOT / "tests/tiny_kind")])
+    register_echo(monkeypatch)
     write(tmp_path, {"challenge.yaml": ECHO, "ref/answers.txt": "a=yes\nb=no", "sub/answers.txt": "a=yes\nb=maybe"})
     page = visit(speechboard.explore(tmp_path, tmp_path / "sub", reference=tmp_path / "ref", output=tmp_path / "out"))
     expect(page.locator("article").first.locator(".text:visible")).to_have_text(["no", "maybe"])

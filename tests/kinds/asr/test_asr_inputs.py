@@ -233,6 +233,7 @@ def test_a_loop_is_scored_and_flagged(score_asr):
         ({ALN: CLEAN.replace("në shpi", "në\tshpi")}, ["aln.tsv, line 3", "3 cells"]),
         ({ALN: lines("{name}\t{text}\t0.9")}, ["line 1", "line 3", "3 cells"]),
         ({ALN: lines("{n}\t{text}\t{name}") + "a\tb\n"}, ["line 1", "column 3"]),
+        ({ALN: "audio\n\t-0\t"}, ["aln.tsv"]),
         ({ALN: CLEAN + f"{A}\tother\n"}, ["line 5", "twice"]),
         ({ALN: table("bew", ["x"])}, ["[no-known-ids]"]),
         ({ALN: table("aln", ["x" * 200_001])}, ["line 2", "200,000"]),

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from speechboard.kinds.asr.organiser.kit.baseline.transcriber.audio import pieces
 from speechboard.kinds.asr.organiser.kit.baseline.transcriber.journal import journal_path, read_journal
 from speechboard.kinds.asr.organiser.kit.baseline.transcriber.recogniser import find_adapter
-
 from support import GENERAL, SMALL_EDITION, Run, baselines, cli, clip, python, table, unzipped, write
 
 MODEL = os.environ.get("SPEECHBOARD_TEST_SPEECH_MODEL")

@@ -391,7 +391,9 @@ def named_values(table: Table, wanted: ValueColumn, recognise: Recogniser, findi
 
 
 def _repeats_header(table: Table, name: str) -> bool:
-    return bool(table.header) and len(name) < 20 and heading(name) == table.header[table.name_column] != ""
+    if table.name_column >= len(table.header) or len(name) >= 20:
+        return False
+    return heading(name) == table.header[table.name_column] != ""
 
 
 def _too_short(table: Table, line: int, cells: list[str], width: int) -> Problem:
