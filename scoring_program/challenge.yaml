@@ -2,6 +2,7 @@ format: 2
 kind: asr
 title: Common Voice Spontaneous Speech ASR (demo)
 description: Transcribe spontaneous speech in under-served languages, some of them without training data.
+image: speechboard-asr:0.2.0
 phases:
   dev:
     name: Development
@@ -10,74 +11,54 @@ phases:
     sealed: false
   test:
     start: '2040-01-01'
-folders:
-  multilingual-general:
-    groups:
-    - seen
-  small-model:
-    groups:
-    - seen
-    aliases:
-    - multilingual-small-model
-    - small-models
-    ignores:
-    - unseen
-  unseen-langs:
-    groups:
-    - unseen
-    aliases:
-    - unseen-languages
-    - unseen-lang
 tasks:
   task1:
     title: 'Task 1: WER, seen'
     column: task1_wer
     heading: T1 WER
+    prize: USD 5,000
     folders:
     - multilingual-general
-    prize: USD 5,000
   task2:
     title: 'Task 2: best gain'
     column: task2_improvement
     heading: T2 gain
+    prize: USD 2,000
     folders:
     - multilingual-general
     - small-model
     aggregate: best
     gain: absolute
-    prize: USD 2,000
   task3:
     title: 'Task 3: small model''s gain'
     column: task3_improvement
     heading: T3 gain
+    prize: USD 2,000
     folders:
     - small-model
     aggregate: best
     gain: absolute
     model_mb: 500
-    prize: USD 2,000
   task4:
     title: 'Task 4: WER, unseen'
     column: task4_wer
     heading: T4 WER
+    prize: USD 2,000
     folders:
     - unseen-langs
-    prize: USD 2,000
   small:
     title: Small model's WER
     column: small_model_wer
     heading: Small
+    ranked: false
     folders:
     - small-model
-    ranked: false
 limits:
   seconds: 600
-  unpacked_mb: 128
   entries: 20000
   text_characters: 200000
   file_mb: 32
   lines: 200000
-normalise: default
 baseline_release: sps-corpus-1.0-2025-09-05
 languages:
   aln:
@@ -200,4 +181,21 @@ languages:
   ush:
     name: Ushojo
     group: unseen
-image: speechboard-asr:0.2.0
+folders:
+  multilingual-general:
+    groups:
+    - seen
+  small-model:
+    groups:
+    - seen
+    aliases:
+    - multilingual-small-model
+    - small-models
+    ignores:
+    - unseen
+  unseen-langs:
+    groups:
+    - unseen
+    aliases:
+    - unseen-languages
+    - unseen-lang

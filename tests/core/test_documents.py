@@ -54,3 +54,13 @@ def test_what_is_written_is_read_back():
 def test_an_older_format_is_upgraded_before_it_is_checked():
     club = read_json('{"people": [{"name": "a"}]}', "club", Club, lambda old: {"members": old["people"]})
     assert club == Club((Member("a"),))
+
+
+def test_a_key_may_take_one_value_or_a_list():
+    class Recipe(Struct):
+        steps: Literal["plain"] | tuple[Annotated[int, Meta(ge=1)], ...]
+
+    assert read_yaml("steps: Plain", "recipe", Recipe)[0].steps == "plain"
+    assert read_yaml("steps: [1, 2]", "recipe", Recipe)[0].steps == (1, 2)
+    with pytest.raises(Refused, match=r"line 3: `steps\[2\]`.*\[out-of-range\]"):
+        read_yaml("steps:\n- 1\n- 0", "recipe", Recipe)

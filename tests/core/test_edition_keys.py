@@ -11,7 +11,9 @@ import next_edition as data
 import speechboard
 from next_edition import EDITION, edition_file, upload, with_tasks
 from speechboard.core.metrics.cleaning import words_of
-from support import cli, table, write, zipped
+from speechboard.core.tasks import AGGREGATE_IN_WORDS, Aggregate
+from speechboard.kinds.registry import open_challenge
+from support import cli, table, unzipped, write, zipped
 
 SETTINGS = list(itertools.product(("mean", "pooled", "best", "worst"), (None, "absolute", "relative"), ("wer", "cer")))
 CODES = data.FOLDERS["surprise"]
@@ -205,3 +207,15 @@ def test_the_flag_outranks_a_languages_own_cleaning(tmp_path):
 def test_a_live_test_split_is_pointed_out(tmp_path):
     file = edition_file(tmp_path, ("max_submissions: 20", "sealed: false"))
     assert "publishes the test split" in cli("bundle", file, "--output", tmp_path / "bundle.zip").ok().err
+
+
+def test_every_aggregate_has_words_for_the_pages():
+    assert set(AGGREGATE_IN_WORDS) == set(Aggregate)
+
+
+def test_the_file_in_a_bundle_gives_the_same_edition(tmp_path):
+    file = edition_file(tmp_path / "edition", ("Hindi,", "Hindi, spaces: true, normalise: default,"))
+    cli("bundle", file, "--output", tmp_path / "bundle.zip").ok()
+    carried = unzipped(tmp_path / "bundle.zip")["scoring_program/challenge.yaml"]
+    own, theirs = open_challenge(file), open_challenge(write(tmp_path / "carried", {"challenge.yaml": carried}))
+    assert (theirs.tasks, theirs.rules, theirs.settings.phases) == (own.tasks, own.rules, own.settings.phases)

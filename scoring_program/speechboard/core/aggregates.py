@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import floor, fsum
+from typing import assert_never
 
 import numpy as np
 
@@ -64,12 +65,17 @@ def _extreme(task: Task, parts: Sequence[Part], rates: Sequence[Rate]) -> Outcom
 
 
 def _aggregate(task: Task, parts: Sequence[Part], rates: list[Rate], weights: list[Rate]) -> Outcome:
-    if task.aggregate is Aggregate.MEAN:
-        return _mean(rates)
-    if task.aggregate is Aggregate.POOLED:
-        rate = pooled(rates, weights)
-        return Outcome(rate.value, rate.samples)
-    return _extreme(task, parts, rates)
+    """Apply the task's aggregate. Each of `Aggregate` has its arithmetic here, and mypy reports one that hasn't."""
+    match task.aggregate:
+        case Aggregate.MEAN:
+            return _mean(rates)
+        case Aggregate.POOLED:
+            rate = pooled(rates, weights)
+            return Outcome(rate.value, rate.samples)
+        case Aggregate.BEST | Aggregate.WORST:
+            return _extreme(task, parts, rates)
+        case _:
+            assert_never(task.aggregate)
 
 
 def _is_real_attempt(score: PartScore, task: Task) -> bool:
@@ -123,4 +129,5 @@ def baseline_outcome(task: Task, blank: Sequence[PartScore], baselines: Baseline
     if task.gain:
         return Outcome(0.0)
     rates = [baselines[score.part.subset] for score in blank]
-    return _aggregate(task, [score.part for score in blank], rates, [score.rates[task.metric.key] for score in blank])
+    weights = [score.rates[task.metric.key] for score in blank]
+    return _aggregate(task, [score.part for score in blank], rates, weights)

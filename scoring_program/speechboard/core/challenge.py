@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from speechboard.core.counts import Counter, Options
-from speechboard.core.edition import Phase, Settings
+from speechboard.core.edition import ChallengeFile, Phase, Settings
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.files.archive import Archive
 from speechboard.core.manifest import Manifest
@@ -41,6 +41,7 @@ class Challenge(ABC):
     """One edition: its challenge file, and how its kind is read and counted. A kind implements the abstract methods."""
 
     folder: ClassVar[Path]  # the kind's own
+    file_model: ClassVar[type[ChallengeFile]] = ChallengeFile  # a subclass, if the kind has keys of its own
     item_noun: ClassVar[str]
     metrics: ClassVar[tuple[Metric, ...]]  # the default one first
     extra_outputs: ClassVar[tuple[str, ...]] = ()  # what `score` writes besides the common files
@@ -48,10 +49,13 @@ class Challenge(ABC):
 
     notice: str = ""  # why this set-up is not the official one, where that shows without scoring
 
-    def __init__(self, settings: Settings, parts: Sequence[Part]) -> None:
+    def __init__(self, settings: Settings[ChallengeFile], parts: Sequence[Part]) -> None:
         self.settings = settings
-        self.tasks = read_tasks(settings.document, self.metrics, parts)
-        self.parts = tuple(part for part in parts if any(part in task.parts for task in self.tasks))
+        self.tasks = read_tasks(settings.stated.tasks, settings.document, self.metrics, parts)
+        scored: set[Part] = set()
+        for task in self.tasks:
+            scored.update(task.parts)
+        self.parts = tuple(part for part in parts if part in scored)
 
     @abstractmethod
     def read_reference(self, archive: Archive) -> Reference:

@@ -1,35 +1,119 @@
-"""The part of a challenge file that every kind has: its phases, limits, pages and the workers' image."""
+"""The keys that a challenge file of any kind has, as typed models, and the phases and settings that follow from them.
 
-import copy
+To add a key, add a field to its model. The schema, the reading and the reports of mistakes follow from that, and code
+finds the value under `stated`. A field's description says what to give, and is the fix that a mistake shows.
+"""
+
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from pathlib import Path
+from typing import Annotated, Generic, Self, TypeVar
+
+from msgspec import Meta, field, structs
 
 from speechboard.core.files.archive import Limits
-from speechboard.core.files.documents import Document, Schema, load_schema
+from speechboard.core.files.documents import Document, KeyPath, Keys, Schema, schema_of
 from speechboard.core.problems import Findings, Problem, Refused, SetupError, some
-from speechboard.core.tasks import Metric
+from speechboard.core.tasks import TASK_LIST, Metric, TaskKey, TaskKeys
 
 DEFAULT_IMAGE = "python:3.11-slim"
 _OFFICIAL_PYTHON = re.compile(r"(?:(?:index\.|registry-1\.)?docker\.io/)?(?:library/)?python(?::([^@/]+))?(?:@.+)?")
 
 _DATE = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ]+(\d\d?)(:.*?))? *(?:UTC|GMT)?")
 _DATE_FIX = "write the year first, as 2027-03-31 or 2027-03-31 12:00:00; times are UTC unless they have an offset"
-_SUBMISSIONS, _SUBMISSIONS_PER_DAY = 100, 5
+_SUBMISSIONS_PER_DAY = 5
 
 CHALLENGE_FILE = "challenge.yaml"
 FORMAT = 2
-_DEFAULT_LIMITS = {
-    "seconds": 600,
-    "unpacked_mb": 128,
-    "entries": 20_000,
-    "text_characters": 200_000,
-    "file_mb": 64,
-    "lines": 200_000,
-}
+
+_FORMAT = Meta(
+    ge=1,
+    le=FORMAT,
+    extra_json_schema={
+        "x-errors": {"maximum": ["{key} is newer than this version of speechboard reads", "upgrade speechboard"]}
+    },
+)
+_IMAGE = Meta(
+    max_length=128,
+    pattern="^[a-z0-9][A-Za-z0-9._/:@-]*$",
+    description="A Docker image of your own for the workers, such as your-account/speechboard-asr:0.2.0. "
+    "Without it, the bundle carries its libraries",
+)
+_EMAIL = Meta(pattern=r"^[^@\s]+@[^@\s]+\.[^@\s]+$", description="One e-mail address")
+_ORGANISERS = Meta(description="The organisers' accounts on the site, such as [our-chair, our-second-chair]")
+_PAGES = Meta(min_length=1, description="Each page's title and Markdown file, such as `Overview: pages/overview.md`")
+_PHASES = Meta(
+    min_length=1, description="Each phase by its key, in order, such as `test: {start: 2027-06-01, end: 2027-06-08}`"
+)
+_PHASE_KEY = Meta(
+    pattern="^[a-z0-9][a-z0-9_-]*$",
+    max_length=36,
+    description="A key of lower-case letters, digits, hyphens and underscores",
+)
+_SPLIT = Meta(
+    pattern="^[A-Za-z0-9][A-Za-z0-9_-]*$", description="The corpus split that the phase is scored on, such as dev"
+)
+_SEALED = Meta(description="False for a phase that is scored at once, and whose references are public")
+_Account = Annotated[str, Meta(min_length=1, description="An account on the site")]
+_MarkdownFile = Annotated[str, Meta(min_length=1, description="The path of a Markdown file")]
+
+
+class PhaseKeys(Keys, frozen=True, kw_only=True):
+    """A phase, as the file gives it."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=80, description="The phase's name on the site")] = ""
+    start: Annotated[str, Meta(description="A date in UTC, such as 2027-03-01 or 2027-03-01 12:00:00")]
+    end: Annotated[str, Meta(description="A date in UTC, such as 2027-03-31 or 2027-03-31 12:00:00")] | None = None
+    split: Annotated[str, _SPLIT] = ""
+    sealed: Annotated[bool, _SEALED] = True
+    max_submissions: Annotated[int, Meta(ge=1, description="The uploads that one account may make")] = 100
+    max_submissions_per_day: Annotated[int, Meta(ge=1, description="The uploads of one account a day")] | None = None
+
+
+class LimitKeys(Keys, frozen=True, kw_only=True):
+    """The most that an upload may hold, and the time that it may take."""
+
+    seconds: Annotated[int, Meta(ge=1, description="The seconds that one step on a worker may take")] = 600
+    unpacked_mb: Annotated[int, Meta(ge=1, description="The size of an unpacked upload in MB")] = 128
+    entries: Annotated[int, Meta(ge=1, description="The number of files in an upload")] = 20_000
+    text_characters: Annotated[int, Meta(ge=1, description="The length of one text")] = 200_000
+    file_mb: Annotated[int, Meta(ge=1, description="The size of one results file in MB")] = 64
+    lines: Annotated[int, Meta(ge=1, description="The number of lines in one results file")] = 200_000
+
+
+class ChallengeFile(Keys, frozen=True, kw_only=True):
+    """The keys of every challenge file. A kind's subclass adds its own."""
+
+    format: Annotated[int, _FORMAT] | None = None
+    kind: str
+    title: Annotated[str, Meta(min_length=1, max_length=200, description="The competition's title")]
+    description: Annotated[str, Meta(max_length=1000, description="A sentence or two about the competition")] = ""
+    contact_email: Annotated[str, _EMAIL] = ""
+    image: Annotated[str, _IMAGE] = DEFAULT_IMAGE
+    auto_approve: Annotated[bool, Meta(description="True if a team may upload as soon as it registers")] = False
+    organisers: Annotated[tuple[_Account, ...], _ORGANISERS] = ()
+    deciding_phase: Annotated[str, Meta(min_length=1, description="The key of the phase that gives the prizes")] = ""
+    logo: Annotated[str, Meta(min_length=1, description="The path of a PNG or JPEG file")] = ""
+    pages: Annotated[Mapping[str, _MarkdownFile], _PAGES] = field(default_factory=dict)  # none for the kind's own
+    terms: _MarkdownFile = ""
+    phases: Annotated[Mapping[Annotated[str, _PHASE_KEY], PhaseKeys], _PHASES]
+    tasks: Annotated[Mapping[TaskKey, TaskKeys], TASK_LIST]
+    limits: LimitKeys = LimitKeys()
+
+    def with_flag(self, key: str, value: str) -> Self:
+        """Return the file with one key replaced by the command line's flag of that name."""
+        return structs.replace(self, **{key: value})
+
+
+def challenge_schema(model: type[ChallengeFile], metrics: Sequence[Metric]) -> Schema:
+    """Return the JSON Schema of one kind's challenge files."""
+    schema = schema_of(model, nulls=False)
+    task = schema["properties"]["tasks"]["additionalProperties"]
+    task["properties"]["metric"] = {"enum": [metric.key for metric in metrics]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "speechboard challenge file"} | schema
 
 
 def is_official_python(image: str) -> bool:
@@ -58,6 +142,7 @@ class Phase:
     sealed: bool
     max_submissions: int
     max_submissions_per_day: int
+    stated: PhaseKeys
 
 
 def _parse_moment(text: str, default_time: time) -> datetime:
@@ -71,34 +156,32 @@ def _parse_moment(text: str, default_time: time) -> datetime:
     return datetime.combine(day, clock, clock.tzinfo or UTC).astimezone(UTC)
 
 
-def _moment(document: Document, key: str, edge: str, default_time: time) -> datetime:
+def _moment(text: str, default_time: time, document: Document, path: KeyPath) -> datetime:
     try:
-        return _parse_moment(document.value["phases"][key][edge], default_time)
+        return _parse_moment(text, default_time)
     except (ValueError, OverflowError):
         cause = "is not a day of the calendar, written in a way that has one meaning"
-        raise Refused(document.problem(("phases", key, edge), cause, _DATE_FIX, code="invalid-date")) from None
+        raise Refused(document.problem(path, cause, _DATE_FIX, code="invalid-date")) from None
 
 
-def _phase(document: Document, key: str) -> Phase:
-    values = document.value["phases"][key]
-    start = _moment(document, key, "start", time.min)
-    end = _moment(document, key, "end", time(23, 59, 59)) if "end" in values else None
-    if end and end <= start:
-        raise Refused(
-            document.problem(
-                ("phases", key, "end"), "is not after the start", "correct one of them", code="phase-order"
-            )
-        )
-    max_submissions = values.get("max_submissions", _SUBMISSIONS)
+def _phase(key: str, stated: PhaseKeys, document: Document) -> Phase:
+    start = _moment(stated.start, time.min, document, ("phases", key, "start"))
+    end = None
+    if stated.end is not None:
+        path = ("phases", key, "end")
+        end = _moment(stated.end, time(23, 59, 59), document, path)
+        if end <= start:
+            raise Refused(document.problem(path, "is not after the start", "correct one of them", code="phase-order"))
     return Phase(
         key=key,
-        name=values.get("name", key.capitalize()),
+        name=stated.name or key.capitalize(),
         start=start,
         end=end,
-        split=values.get("split", key).casefold(),
-        sealed=values.get("sealed", True),
-        max_submissions=max_submissions,
-        max_submissions_per_day=values.get("max_submissions_per_day", min(max_submissions, _SUBMISSIONS_PER_DAY)),
+        split=(stated.split or key).casefold(),
+        sealed=stated.sealed,
+        max_submissions=stated.max_submissions,
+        max_submissions_per_day=stated.max_submissions_per_day or min(stated.max_submissions, _SUBMISSIONS_PER_DAY),
+        stated=stated,
     )
 
 
@@ -111,69 +194,86 @@ def _check_together(document: Document, phases: list[Phase], findings: Findings)
     sealed_splits = {phase.split: phase.key for phase in phases if phase.sealed}
     names: dict[str, str] = {}
     for phase in phases:
+        path = ("phases", phase.key)
         if not phase.sealed and phase.split in sealed_splits:
             cause = f"is live, and would publish the split of the sealed phase `{sealed_splits[phase.split]}`"
-            findings.add(
-                document.problem(
-                    ("phases", phase.key), cause, "give it another `split`, or seal it", code="sealed-leak"
-                )
-            )
+            findings.add(document.problem(path, cause, "give it another `split`, or seal it", code="sealed-leak"))
         other = names.setdefault(phase.name.casefold(), phase.key)
         if other != phase.key:
-            findings.add(
-                document.problem(
-                    ("phases", phase.key, "name"), f"is that of `{other}` too", "change one", code="duplicate-name"
-                )
-            )
+            cause = f"is that of `{other}` too"
+            findings.add(document.problem((*path, "name"), cause, "change one", code="duplicate-name"))
 
 
-def read_phases(document: Document) -> dict[str, Phase]:
+def read_phases(stated: ChallengeFile, document: Document) -> dict[str, Phase]:
     """Return the file's phases by key, in order."""
     findings = Findings()
     phases = {}
-    for key in document.value["phases"]:
+    for key, keys in stated.phases.items():
         with findings.gathering():
-            phases[key] = _phase(document, key)
+            phases[key] = _phase(key, keys, document)
     findings.refuse_if_any()
     _check_together(document, list(phases.values()), findings)
+    if stated.deciding_phase and stated.deciding_phase not in phases:
+        cause, fix = "is not the key of a phase", f"use one of {some(phases)}"
+        findings.add(document.problem(("deciding_phase",), cause, fix, code="unknown-phase"))
     findings.refuse_if_any()
     return phases
 
 
-@dataclass(frozen=True)
-class Settings:
-    """A challenge file's common keys. Paths are as the file gives them, and start at `folder`."""
+PageUpgrade = Callable[[str, ChallengeFile], str]
+FileOfKind = TypeVar("FileOfKind", bound=ChallengeFile, covariant=True)
 
-    document: Document  # in the current format, and checked against the schema; it knows each key's line
-    written_format: int
-    folder: Path
-    title: str
-    description: str
-    contact_email: str
-    image: str
-    auto_approve: bool
-    organisers: tuple[str, ...]  # accounts on the site
+
+@dataclass(frozen=True)
+class Settings(Generic[FileOfKind]):
+    """A challenge file that was read: its keys, and what follows from the common ones."""
+
+    stated: FileOfKind
+    document: Document  # to report a fault by its key and line
     phases: Mapping[str, Phase]
-    limits: Limits
-    seconds: int
-    pages: Mapping[str, str]  # files by title; none for the kind's own
-    terms: str
-    logo: str
+    upgrade_page: PageUpgrade | None  # turns its own pages into today's, if it was in an older format
+
+    @property
+    def folder(self) -> Path:
+        """Where the file's paths start."""
+        return Path(self.document.file).parent
+
+    @property
+    def title(self) -> str:
+        """The competition's title, on one line."""
+        return " ".join(self.stated.title.split())
+
+    @property
+    def organisers(self) -> tuple[str, ...]:
+        """The organisers' accounts on the site."""
+        return self.stated.organisers
+
+    @property
+    def limits(self) -> Limits:
+        """The most that an upload may hold."""
+        limits = self.stated.limits
+        return Limits(limits.unpacked_mb, limits.entries, limits.text_characters, limits.file_mb, limits.lines)
+
+    @property
+    def named_files(self) -> list[str]:
+        """The pages, the terms and the logo that the file names, by its own paths."""
+        names = [*self.stated.pages.values(), self.stated.logo, self.stated.terms]
+        return [name for name in names if name]
 
     @property
     def files(self) -> list[Path]:
-        """The challenge file, and the pages and logo that it names."""
-        named = [*self.pages.values(), self.terms, self.logo]
-        return [Path(self.document.file), *(self.folder / name for name in named if name)]
+        """The challenge file, and the files that it names."""
+        named = [self.folder / name for name in self.named_files]
+        return [Path(self.document.file), *named]
 
     @property
     def carries_libraries(self) -> bool:
         """Whether a bundle brings what the scoring program imports, because the image is a bare Python."""
-        return is_official_python(self.image)
+        return is_official_python(self.stated.image)
 
     def _may_decide(self) -> list[Phase]:
-        if key := self.document.value.get("deciding_phase"):
-            return [self.phases[key]]
+        if self.stated.deciding_phase:
+            return [self.phases[self.stated.deciding_phase]]
         phases = list(self.phases.values())
         sealed_phases = [phase for phase in phases if phase.sealed]
         return sealed_phases or phases[-1:]
@@ -202,55 +302,5 @@ class Settings:
         for phase in self.phases.values():
             if name.casefold() == phase.name.casefold():
                 return phase
-        raise SetupError(
-            Problem(
-                self.document.file, f"it has no phase {name}", f"use one of {some(self.phases)}", code="unknown-phase"
-            )
-        )
-
-
-def read_settings(document: Document, folder: Path, written_format: int) -> Settings:
-    """Turn a checked document into `Settings`."""
-    values = document.value
-    limits = _DEFAULT_LIMITS | values.get("limits", {})
-    seconds = limits.pop("seconds")
-    phases = read_phases(document)
-    if "deciding_phase" in values and values["deciding_phase"] not in phases:
-        raise Refused(
-            document.problem(
-                ("deciding_phase",), "is not the key of a phase", f"use one of {some(phases)}", code="unknown-phase"
-            )
-        )
-    return Settings(
-        document=document,
-        written_format=written_format,
-        folder=folder,
-        title=" ".join(values["title"].split()),
-        description=values.get("description", ""),
-        contact_email=values.get("contact_email", ""),
-        image=values.get("image", DEFAULT_IMAGE),
-        auto_approve=values.get("auto_approve", False),
-        organisers=tuple(values.get("organisers", ())),
-        phases=phases,
-        limits=Limits(**limits),
-        seconds=seconds,
-        pages=values.get("pages", {}),
-        terms=values.get("terms", ""),
-        logo=values.get("logo", ""),
-    )
-
-
-def challenge_schema(kind_folder: Path, metrics: Sequence[Metric]) -> Schema:
-    """Return one schema. A kind's schemas/challenge.schema.json may add keys, and under `tasks` keys of a task."""
-    schema = copy.deepcopy(load_schema(Path(__file__).with_name("challenge.schema.json")))
-    task = schema["properties"]["tasks"]["additionalProperties"]
-    task["properties"]["metric"] = {"enum": [metric.key for metric in metrics]}
-    path = kind_folder / "schemas" / "challenge.schema.json"
-    if path.is_file():
-        own = copy.deepcopy(load_schema(path))
-        own_task = own["properties"].pop("tasks", {})
-        task["properties"] |= own_task.get("properties", {})
-        task["required"] = own_task.get("required", [])
-        schema["properties"] |= own["properties"]
-        schema["required"] += own.get("required", [])
-    return schema
+        fix = f"use one of {some(self.phases)}"
+        raise SetupError(Problem(self.document.file, f"it has no phase {name}", fix, code="unknown-phase"))

@@ -3,25 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 from speechboard.core.files.archive import Archive, Member, file_member
-from speechboard.core.files.documents import parse_json
+from speechboard.core.files.documents import read_json
 from speechboard.core.files.text import json_bytes
 from speechboard.core.problems import Problem, Refused, some
 
 MANIFEST = "reference.json"
-_SCHEMA = {
-    "type": "object",
-    "required": ["format"],
-    "properties": {
-        "format": {"type": "integer", "maximum": 1, "description": "A folder that this version of speechboard made"},
-        "split": {"type": "string"},
-        "phase": {"type": "string"},
-        "sealed": {"type": "boolean"},
-        "files": {"type": "array", "items": {"type": "string"}},
-        "sha256": {"type": "object", "additionalProperties": {"type": "string"}},
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -33,25 +24,19 @@ class Manifest:
     sealed: bool = False
     files: tuple[str, ...] = ()  # what `prepare` wrote
     sha256: Mapping[str, str] = field(default_factory=dict)  # of those files, as it wrote them
+    format: Annotated[int, Meta(le=1, description="A folder that this version of speechboard made")] = 1
 
     def as_file(self) -> dict[str, bytes]:
         """Return the file's name and bytes."""
         stated = {key: value for key, value in asdict(self).items() if value}
-        return {MANIFEST: json_bytes({"format": 1} | stated)}
+        return {MANIFEST: json_bytes({"format": self.format} | stated)}
 
 
 def _parse(member: Member) -> Manifest:
     data = member.read().replace(b"\0", b"")
     if b'"format"' not in data or b'"summary"' in data:
         return Manifest()  # notes that happen to have this name
-    values = parse_json(member.text(), member.name, _SCHEMA)
-    return Manifest(
-        split=values.get("split", ""),
-        phase=values.get("phase", ""),
-        sealed=values.get("sealed", False),
-        files=tuple(values.get("files", ())),
-        sha256=values.get("sha256", {}),
-    )
+    return read_json(member.text(), member.name, Manifest)
 
 
 def read_manifest(archive: Archive) -> Manifest:

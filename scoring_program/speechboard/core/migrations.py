@@ -1,15 +1,144 @@
-"""Challenge files of format 1, which had the phases `dev` and `test`, and whose tasks followed from the kind.
+"""Older stored formats become today's here, as they are read. No other code knows of them.
 
-A kind that had format 1 has a module `format1` with `adapt_schema(schema)` and `upgrade(values)`.
+A challenge file of format 1 had the phases `dev` and `test`, and its folders and tasks followed from its kind. They are
+written out here, and not taken from the built-in editions, so that editing those changes no stored file.
 """
 
+import copy
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
-from speechboard.core.files.documents import Schema
+import msgspec
+import yaml
+
+from speechboard.core.edition import ChallengeFile, PageUpgrade
+from speechboard.core.files.documents import Document, Schema, checked_yaml, top_level_nodes
+from speechboard.core.problems import Refused
+
+Values = dict[str, Any]
+
+# Challenge files of format 1: the kind `asr`
+
+_GENERAL, _SMALL, _UNSEEN = "multilingual-general", "small-model", "unseen-langs"
+_FOLDERS: dict[str, dict[str, list[str]]] = {
+    _GENERAL: {"groups": ["seen"]},
+    _SMALL: {"groups": ["seen"], "aliases": ["multilingual-small-model", "small-models"], "ignores": ["unseen"]},
+    _UNSEEN: {"groups": ["unseen"], "aliases": ["unseen-languages", "unseen-lang"]},
+}
+_BEST_GAIN = {"aggregate": "best", "gain": "absolute"}
+# The key, title, column, heading, folders and other settings of each task.
+_TASKS: list[tuple[str, str, str, str, list[str], dict[str, Any]]] = [
+    ("task1", "Task 1: WER, seen", "task1_wer", "T1 WER", [_GENERAL], {}),
+    ("task2", "Task 2: best gain", "task2_improvement", "T2 gain", [_GENERAL, _SMALL], _BEST_GAIN),
+    ("task3", "Task 3: small model's gain", "task3_improvement", "T3 gain", [_SMALL], _BEST_GAIN),
+    ("task4", "Task 4: WER, unseen", "task4_wer", "T4 WER", [_UNSEEN], {}),
+    ("small", "Small model's WER", "small_model_wer", "Small", [_SMALL], {"ranked": False}),
+]
+_SMALL_MODEL_MB = 500
+_CLEANING_REMARKS = {
+    "default": "Letter case is kept.",
+    "lowercase": "In this competition both sides are then put in lower case.",
+    "none": "**This competition skips these steps**, and only splits at white space.",
+    "unicode": "**This competition also removes all other punctuation**, and puts both sides in lower case.",
+}
 
 
-def adapt_common_schema(schema: Schema) -> None:
-    """Narrow a schema of the current format to the phases of format 1, with no tasks."""
+def _asr_schema(schema: Schema) -> None:
+    keys = schema["properties"]
+    del keys["folders"]
+    schema["required"].remove("folders")
+    keys["languages"]["additionalProperties"]["properties"]["group"] = {"enum": ["seen", "unseen"]}
+    keys["small_model_mb"] = {"type": "integer", "minimum": 1, "description": "The size limit of Task 3 in MB"}
+    prizes = {f"task{number}": {"type": "string"} for number in range(1, 5)}
+    keys["prizes"] = {"type": "object", "additionalProperties": False, "properties": prizes}
+
+
+def _upgrade_asr(values: Values) -> Values:
+    values = dict(values)
+    prizes = values.pop("prizes", {})
+    model_mb = values.pop("small_model_mb", _SMALL_MODEL_MB)
+    groups = {language["group"] for language in values["languages"].values()}
+    folders = {name: folder for name, folder in _FOLDERS.items() if folder["groups"][0] in groups}
+    tasks = {}
+    for key, title, column, heading, own_folders, others in _TASKS:
+        if own_folders[0] in folders:
+            tasks[key] = {"title": title, "column": column, "heading": heading, "folders": own_folders, **others}
+    for key in prizes.keys() & tasks.keys():
+        tasks[key]["prize"] = prizes[key]
+    if "task3" in tasks:
+        tasks["task3"]["model_mb"] = model_mb
+    return values | {"phases": _upgrade_phases(values["phases"], "dev"), "folders": folders, "tasks": tasks}
+
+
+def _asr_placeholders(values: Values) -> dict[str, str]:
+    groups = [language["group"] for language in values["languages"].values()]
+    model_mb = values["tasks"].get("task3", {}).get("model_mb", _SMALL_MODEL_MB)
+    return {
+        "seen": str(groups.count("seen")),
+        "unseen": str(groups.count("unseen")),
+        "small_model_mb": f"{model_mb:,}",
+        "cleaning": _CLEANING_REMARKS[values.get("normalise", "default")],
+    }
+
+
+# Challenge files of format 1: the kind `notes`
+
+_OTHER_COLUMNS = {
+    "concept_precision": ("Concept precision", "Prec."),
+    "concept_recall": ("Concept recall", "Recall"),
+    "rouge2": ("ROUGE-2", "R-2"),
+    "rouge3": ("ROUGE-3", "R-3"),
+    "rougeL": ("ROUGE-L", "R-L"),
+    "words": ("Words", "Words"),
+}
+# `init` wrote results that their authors have withdrawn, since the systems heard only the start of each visit.
+# These are the corrected ones, by a system's name and its withdrawn concept F1.
+_CORRECTED_METRICS = ("concept_f1", "concept_precision", "concept_recall", "rouge2", "rouge3")
+_CORRECTED = {
+    ("Qwen2.5-Omni-3B (baseline)", 0.2604): (0.3203, 0.3429, 0.3112, 0.1251, 0.0539),
+    ("Qwen2.5-Omni-7B", 0.2572): (0.3278, 0.3786, 0.3003, 0.1433, 0.0623),
+    ("Qwen3-Omni-30B-A3B-Instruct", 0.1879): (0.3110, 0.2558, 0.4101, 0.1430, 0.0615),
+    ("Qwen3-Omni-30B-A3B-Thinking", 0.1645): (0.2844, 0.2347, 0.3714, 0.1334, 0.0547),
+}
+
+
+def _corrected(row: Values) -> Values:
+    scores = _CORRECTED.get((row["name"], row["concept_f1"]))
+    if scores is None:
+        return row
+    return {"name": row["name"]} | dict(zip(_CORRECTED_METRICS, scores, strict=True))
+
+
+def _upgrade_notes(values: Values) -> Values:
+    primary = {"title": "Concept F1", "metric": "concept_f1", "column": "concept_f1", "heading": "F1", "review": 5}
+    tasks = {values["track"]["name"]: primary}
+    for metric, (title, heading) in _OTHER_COLUMNS.items():
+        tasks[metric] = {"title": title, "metric": metric, "heading": heading, "ranked": False}
+    return values | {
+        "phases": _upgrade_phases(values["phases"], "validation"),
+        "tasks": tasks,
+        "published": [_corrected(row) for row in values.get("published", [])],
+    }
+
+
+# Challenge files of format 1: both kinds
+
+
+@dataclass(frozen=True)
+class _OldKind:
+    upgrade: Callable[[Values], Values]
+    narrow_schema: Callable[[Schema], None] | None = None
+    placeholders: Callable[[Values], dict[str, str]] | None = None  # those that today's pages lack, or fill otherwise
+
+
+_OLD_KINDS = {"asr": _OldKind(_upgrade_asr, _asr_schema, _asr_placeholders), "notes": _OldKind(_upgrade_notes)}
+_PLACEHOLDER_OR_BRACE = re.compile(r"\{\{\s*(\w+)\s*\}\}|\{(?=[{%])")
+
+
+def _old_schema(todays: Schema, kind: _OldKind) -> Schema:
+    schema = copy.deepcopy(todays)
     phases = schema["properties"]["phases"]
     phase = phases["additionalProperties"]
     for key in ("name", "split", "sealed"):
@@ -17,9 +146,61 @@ def adapt_common_schema(schema: Schema) -> None:
     phases |= {"properties": {"dev": phase, "test": phase}, "additionalProperties": False}
     del schema["properties"]["tasks"]
     schema["required"].remove("tasks")
+    if kind.narrow_schema:
+        kind.narrow_schema(schema)
+    return schema
 
 
-def upgrade_phases(phases: dict[str, Any], development_split: str) -> dict[str, Any]:
-    """State what format 1 left unsaid about its phases."""
+def _upgrade_phases(phases: Values, development_split: str) -> Values:
     implied = {"dev": {"name": "Development", "split": development_split, "sealed": False}, "test": {}}
-    return {key: phases[key] | stated for key, stated in implied.items() if key in phases}
+    upgraded = {}
+    for key, unsaid in implied.items():
+        if key in phases:
+            upgraded[key] = phases[key] | unsaid
+    return upgraded
+
+
+def _upgrade_page(page: str, stated: ChallengeFile) -> str:
+    """Only `{{ name }}` had a meaning in a page, so other braces must stay as they are."""
+    kind = _OLD_KINDS[stated.kind]
+    placeholders = kind.placeholders(msgspec.to_builtins(stated)) if kind.placeholders else {}
+
+    def as_template(match: re.Match[str]) -> str:
+        name = match[1]
+        if name is None:
+            return "{{ '{' }}"
+        return placeholders.get(name, match[0])
+
+    return _PLACEHOLDER_OR_BRACE.sub(as_template, page)
+
+
+def read_older_challenge(
+    node: yaml.Node, file: str, kind_name: str, todays_schema: Schema
+) -> tuple[Document, PageUpgrade] | None:
+    """Return an older challenge file as today's, and what turns its pages into today's. Return None for any other.
+
+    Format 1 didn't have to state its number. A file without one has that format only if it is a faultless file of it.
+    """
+    top_level = top_level_nodes(node)
+    number = str(top_level["format"].value).strip() if "format" in top_level else None
+    kind = _OLD_KINDS.get(kind_name)
+    if kind is None or number not in ("1", None):
+        return None
+    try:
+        old = checked_yaml(node, file, _old_schema(todays_schema, kind))
+    except Refused:
+        if number is None:
+            return None
+        raise
+    # A blank key of format 1 meant its default.
+    return replace(old, value=kind.upgrade(old.value), blank_choices=[]), _upgrade_page
+
+
+# Pages on a site
+
+_UNMARKED_SEALING = re.compile(r"The test phase is sealed\. Your upload is checked .*? verdict with the reason\.\s*")
+
+
+def without_older_sealing(page: str) -> str:
+    """Remove the paragraph on sealing from a page that release 0.1.0 published, which has no marks around it."""
+    return _UNMARKED_SEALING.sub("", page)

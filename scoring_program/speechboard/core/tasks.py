@@ -1,11 +1,14 @@
 """What is ranked. A task aggregates one metric over some parts of a submission."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Annotated
 
-from speechboard.core.files.documents import Document
-from speechboard.core.problems import Findings, Refused, nearest, some
+from msgspec import Meta
+
+from speechboard.core.files.documents import Document, Keys
+from speechboard.core.problems import Findings, Problem, some
 
 COVERAGE = "coverage"
 _LONGEST_HEADING = 10
@@ -18,12 +21,21 @@ _STANDINGS_COLUMNS = (
 
 
 class Aggregate(StrEnum):
-    """How a task's parts become one score."""
+    """How a task's parts become one score. A new one needs its words below, and its arithmetic in aggregates.py."""
 
     MEAN = "mean"
     POOLED = "pooled"
     BEST = "best"
     WORST = "worst"
+
+
+# For a competition's pages.
+AGGREGATE_IN_WORDS = {
+    Aggregate.MEAN: "The unweighted mean {quantity} of {parts}",
+    Aggregate.POOLED: "The {quantity} over all {items} of {parts} together",
+    Aggregate.BEST: "Your best {quantity} among {parts}",
+    Aggregate.WORST: "Your worst {quantity} among {parts}",
+}
 
 
 class Gain(StrEnum):
@@ -85,118 +97,92 @@ class Task:
     key: str
     column: Column
     metric: Metric
-    folders: tuple[str, ...]
     parts: tuple[Part, ...]  # in the order that breaks ties
-    aggregate: Aggregate
-    gain: Gain | None
-    model_mb: int | None
     ranked: bool
     prize: str
-    reviewed: int  # how many of the best go on to a judged review
+    folders: tuple[str, ...] = ()
+    aggregate: Aggregate = Aggregate.MEAN
+    gain: Gain | None = None
+    model_mb: int | None = None
+    reviewed: int = 0  # how many of the best go on to a judged review
 
 
-def _task_parts(document: Document, key: str, parts: Sequence[Part]) -> tuple[Part, ...]:
-    values = document.value["tasks"][key]
-    if "folders" not in values:
-        return tuple(parts)
-    path = ("tasks", key, "folders")
-    # A folder whose only task misspells it has no parts, so the file's own list comes first.
-    known = list(document.value.get("folders") or dict.fromkeys(part.folder for part in parts))
-    for folder in values["folders"]:
-        if folder not in known:
-            guess = nearest(folder, known, cutoff=0.6)
-            fix = f"did you mean `{guess}`?" if guess else f"use one of {some(known)}"
-            raise Refused(document.problem(path, f"names the unknown folder `{folder}`", fix, code="unknown-folder"))
-    return tuple(part for part in parts if part.folder in values["folders"])
+TaskKey = Annotated[str, Meta(min_length=1, max_length=40, description="A short key, such as `overall`")]
+TASK_LIST = Meta(min_length=1, description="Each task by its key, in the leaderboard's order")
+_COLUMN = Meta(
+    pattern=r"^\w[\w .+-]*$",
+    max_length=_LONGEST_KEY,
+    description="Its key in scores.json, of at most 36 letters, digits and underscores",
+)
 
 
-def _task(document: Document, key: str, metrics: Mapping[str, Metric], parts: Sequence[Part]) -> Task:
-    values = document.value["tasks"][key]
-    metric = metrics[values["metric"]] if "metric" in values else next(iter(metrics.values()))
-    gain = Gain(values["gain"]) if "gain" in values else None
-    title = values.get("title", key)
-    column = Column(
-        key=values.get("column", key),
-        title=title,
-        higher_is_better=gain is not None or metric.higher_is_better,
-        decimals=metric.decimals,
-        heading=values.get("heading", title if len(title) <= _LONGEST_HEADING else key[:_LONGEST_KEY]),
-    )
-    own_parts = _task_parts(document, key, parts)
-    return Task(
-        key=key,
-        column=column,
-        metric=metric,
-        folders=tuple(dict.fromkeys(values.get("folders", ()))),
-        parts=own_parts,
-        aggregate=Aggregate(values.get("aggregate", Aggregate.MEAN)),
-        gain=gain,
-        model_mb=values.get("model_mb"),
-        ranked=values.get("ranked", True),
-        prize=values.get("prize", ""),
-        reviewed=values.get("review", 0),
-    )
+class TaskKeys(Keys, frozen=True, kw_only=True):
+    """A task, as a challenge file of any kind gives it. A kind's subclass adds keys, and applies them in `task`."""
+
+    title: Annotated[str, Meta(min_length=1, max_length=100, description="The task's title")] = ""
+    column: Annotated[str, _COLUMN] = ""
+    heading: Annotated[str, Meta(min_length=1, max_length=36, description="A short title for the leaderboard")] = ""
+    metric: str = ""  # one of the kind's, and by default its first
+    ranked: Annotated[bool, Meta(description="False for a column that is only shown")] = True
+    prize: Annotated[str, Meta(description='The prize in words, such as "USD 5,000"')] = ""
+
+    def task(self, key: str, metrics: Sequence[Metric], parts: Sequence[Part]) -> Task:
+        """Return the task that these keys describe, given all metrics and parts of the edition."""
+        by_key = {metric.key: metric for metric in metrics}
+        metric = by_key[self.metric] if self.metric else metrics[0]
+        title = self.title or key
+        default_heading = title if len(title) <= _LONGEST_HEADING else key[:_LONGEST_KEY]
+        heading = self.heading or default_heading
+        column = Column(self.column or key, title, metric.higher_is_better, metric.decimals, heading)
+        return Task(key, column, metric, tuple(parts), self.ranked, self.prize)
 
 
-def _check(document: Document, task: Task, metrics: Sequence[Metric]) -> None:
-    if any(metric.key == task.column.key and metric != task.metric for metric in metrics):
-        cause = f"would put {task.metric.title} in a column named `{task.column.key}`"
-        fix = f"give it `metric: {task.column.key}`, or another `column`"
-        raise Refused(document.problem(("tasks", task.key), cause, fix, code="column-clash"))
+def _own_mistakes(document: Document, task: Task, metrics: Sequence[Metric]) -> Iterator[Problem]:
+    path, column = ("tasks", task.key), task.column.key
+    if any(metric.key == column and metric != task.metric for metric in metrics):
+        cause = f"would put {task.metric.title} in a column named `{column}`"
+        yield document.problem(path, cause, f"give it `metric: {column}`, or another `column`", code="column-clash")
     subsets = [part.subset for part in task.parts]
     repeated = sorted({subset for subset in subsets if subsets.count(subset) > 1})
     if repeated and task.aggregate is not Aggregate.BEST:
         cause = f"share {some(repeated)}, which `aggregate: {task.aggregate}` would count twice"
-        raise Refused(
-            document.problem(
-                ("tasks", task.key, "folders"), cause, "keep one folder, or use `best`", code="counted-twice"
-            )
-        )
-    if len(task.column.key) > _LONGEST_KEY:
+        yield document.problem((*path, "folders"), cause, "keep one folder, or use `best`", code="counted-twice")
+    if len(column) > _LONGEST_KEY:
         cause = f"is longer than the {_LONGEST_KEY} characters that the platform takes for a column"
-        raise Refused(
-            document.problem(("tasks", task.key), cause, "shorten it, or give a `column`", code="name-too-long")
-        )
-    if not task.ranked and task.column.key in _STANDINGS_COLUMNS:
-        cause = f"has the column `{task.column.key}`, which belongs to the standings"
-        raise Refused(
-            document.problem(("tasks", task.key), cause, "give it a `column` of its own", code="column-clash")
-        )
+        yield document.problem(path, cause, "shorten it, or give a `column`", code="name-too-long")
     if task.prize and not task.ranked:
-        cause = "can't be won, because the task is not ranked"
-        raise Refused(
-            document.problem(
-                ("tasks", task.key, "prize"), cause, "remove the prize, or rank the task", code="unranked-task"
-            )
-        )
+        cause, fix = "can't be won, because the task is not ranked", "remove the prize, or rank the task"
+        yield document.problem((*path, "prize"), cause, fix, code="unranked-task")
 
 
-def read_tasks(document: Document, metrics: Sequence[Metric], parts: Sequence[Part]) -> tuple[Task, ...]:
-    """Return the file's tasks in the leaderboard's order. A task with no `metric` gets the first."""
+def _clashes(document: Document, task: Task, earlier: Sequence[Task]) -> Iterator[Problem]:
+    path, column = ("tasks", task.key), task.column.key
+    owners = {COVERAGE: "the coverage"}
+    if not task.ranked:
+        owners |= dict.fromkeys(_STANDINGS_COLUMNS, "the standings")
+    for other in earlier:
+        owners.setdefault(other.column.key, f"the task `{other.key}`")
+        if other.column.title == task.column.title:
+            cause = f"is that of `{other.key}` too"
+            yield document.problem((*path, "title"), cause, "change one", code="duplicate-name")
+    if column in owners:
+        cause = f"has the column `{column}`, which belongs to {owners[column]}"
+        yield document.problem(path, cause, "give it a `column` of its own", code="column-clash")
+
+
+def read_tasks(
+    stated: Mapping[str, TaskKeys], document: Document, metrics: Sequence[Metric], parts: Sequence[Part]
+) -> tuple[Task, ...]:
+    """Return the file's tasks in the leaderboard's order, or refuse it with all their mistakes."""
     findings = Findings()
     tasks: list[Task] = []
-    owners = {COVERAGE: "the coverage"}
-    for key in document.value["tasks"]:
-        with findings.gathering():
-            task = _task(document, key, {metric.key: metric for metric in metrics}, parts)
-            _check(document, task, metrics)
-            if task.column.key in owners:
-                cause = f"has the column `{task.column.key}`, which belongs to {owners[task.column.key]}"
-                raise Refused(
-                    document.problem(("tasks", key), cause, "give it a `column` of its own", code="column-clash")
-                )
-            if twin := next((other for other in tasks if other.column.title == task.column.title), None):
-                raise Refused(
-                    document.problem(
-                        ("tasks", key, "title"), f"is that of `{twin.key}` too", "change one", code="duplicate-name"
-                    )
-                )
-            owners[task.column.key] = f"the task `{key}`"
-            tasks.append(task)
-    findings.refuse_if_any()
+    for key, keys in stated.items():
+        task = keys.task(key, metrics, parts)
+        for problem in (*_own_mistakes(document, task, metrics), *_clashes(document, task, tasks)):
+            findings.add(problem)
+        tasks.append(task)
     if not tasks[0].ranked:
-        cause = "is false for the first task, by which the leaderboard is sorted"
-        raise Refused(
-            document.problem(("tasks", tasks[0].key, "ranked"), cause, "list a ranked task first", code="unranked-task")
-        )
+        path, cause = ("tasks", tasks[0].key, "ranked"), "is false for the first task, which sorts the leaderboard"
+        findings.add(document.problem(path, cause, "list a ranked task first", code="unranked-task"))
+    findings.refuse_if_any()
     return tuple(tasks)

@@ -1,19 +1,16 @@
 """The kinds of challenge, and the way from a challenge's name or file to a `Challenge`."""
 
-import importlib
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from speechboard.core.challenge import Challenge
-from speechboard.core.edition import CHALLENGE_FILE, FORMAT, challenge_schema, read_settings
+from speechboard.core.edition import CHALLENGE_FILE, FORMAT, ChallengeFile, Settings, challenge_schema, read_phases
 from speechboard.core.files.archive import file_member
-from speechboard.core.files.documents import Checker, Document, Schema, checked_yaml, compose_yaml
-from speechboard.core.migrations import adapt_common_schema
+from speechboard.core.files.documents import Checker, Schema, as_model, checked_yaml, compose_yaml, top_level_nodes
+from speechboard.core.migrations import read_older_challenge
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, Refused, nearest, organiser_input, refuse_all
 
@@ -60,66 +57,41 @@ def _existing_path(name: PathName) -> Path:
     return path
 
 
-def _kind(top_level: Mapping[str, yaml.Node], file: str) -> type[Challenge]:
-    node = top_level.get("kind")
+def _kind_name(root: yaml.Node, file: str) -> str:
+    node = top_level_nodes(root).get("kind")
     name = str(node.value).strip().casefold() if node else ""
     if name not in KINDS:
         fix = f"give `kind:` one of {', '.join(KINDS)}; `speechboard init` writes a whole file"
-        raise Refused(
-            Problem(
-                file, "`kind` is missing or unknown", fix, node.start_mark.line + 1 if node else 1, code="unknown-kind"
-            )
-        )
-    return KINDS[name]()
+        line = node.start_mark.line + 1 if node else 1
+        raise Refused(Problem(file, "`kind` is missing or unknown", fix, line, code="unknown-kind"))
+    return name
 
 
-def _is_format1(top_level: Mapping[str, yaml.Node]) -> bool:
-    if "format" in top_level:
-        return str(top_level["format"].value).strip() == "1"
-    return "tasks" not in top_level  # format 1 didn't have to state its number
-
-
-def _with_overrides(document: Document, schema: Schema, overrides: Mapping[str, str | None]) -> Document:
-    values: dict[str, Any] = dict(document.value)
-    for key, value in overrides.items():
+def _with_flags(stated: ChallengeFile, schema: Schema, flags: Mapping[str, str]) -> ChallengeFile:
+    for key, value in flags.items():
         flag = f"--{key.replace('_', '-')}"
-        if value is None:
-            continue
         if key not in schema["properties"]:
-            raise Refused(
-                Problem(
-                    flag,
-                    f"a challenge of the kind {values['kind']} has no such setting",
-                    "drop it",
-                    code="not-for-this-kind",
-                )
-            )
+            cause = f"a challenge of the kind {stated.kind} has no such setting"
+            raise Refused(Problem(flag, cause, "drop it", code="not-for-this-kind"))
         refuse_all(Checker({"properties": schema["properties"]}).problems({key: value}, flag))
-        values[key] = value
-        if "languages" in values:  # a flag also outranks a language's own setting
-            stating = {code: own | {key: value} for code, own in values["languages"].items() if key in own}
-            values["languages"] = values["languages"] | stating
-    return replace(document, value=values)
+        stated = stated.with_flag(key, value)
+    return stated
 
 
-def _read(path: Path, overrides: Mapping[str, str | None]) -> Challenge:
-    node = compose_yaml(file_member(path, str(path)).text(), str(path))
-    top_level = {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
-    kind = _kind(top_level, str(path))
-    schema = challenge_schema(kind.folder, kind.metrics)
-    format1 = None
-    if _is_format1(top_level) and (kind.folder / "format1.py").is_file():
-        format1 = importlib.import_module(f"speechboard.kinds.{kind.folder.name}.format1")
-    if format1:
-        adapt_common_schema(schema)
-        format1.adapt_schema(schema)
-    document = checked_yaml(node, str(path), schema)
-    if not format1:  # a default in place of a forgotten value could change the winner
-        fix = "fill it in, or remove the key to get its default"
-        refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])
-    values = format1.upgrade(document.value) if format1 else document.value
-    document = replace(document, value=values | {"format": FORMAT, "kind": kind.folder.name})
-    settings = read_settings(_with_overrides(document, schema, overrides), path.parent, 1 if format1 else FORMAT)
+def _read(path: Path, flags: Mapping[str, str]) -> Challenge:
+    file = str(path)
+    node = compose_yaml(file_member(path, file).text(), file)
+    kind_name = _kind_name(node, file)
+    kind = KINDS[kind_name]()
+    schema = challenge_schema(kind.file_model, kind.metrics)
+    older = read_older_challenge(node, file, kind_name, schema)
+    document, upgrade_page = older or (checked_yaml(node, file, schema), None)
+    # A default in place of a forgotten value could change the winner.
+    fix = "fill it in, or remove the key to get its default"
+    refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])
+    stated = as_model(document.value | {"format": FORMAT, "kind": kind_name}, file, kind.file_model)
+    stated = _with_flags(stated, schema, flags)
+    settings = Settings(stated, document, read_phases(stated, document), upgrade_page)
     return kind(settings)  # type: ignore[call-arg]  # each kind works out its own parts
 
 

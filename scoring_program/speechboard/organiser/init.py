@@ -14,7 +14,7 @@ from speechboard.organiser.bundle.pages import DEFAULT_LOGO, DEFAULT_TERMS, defa
 
 def _named_files(challenge: Challenge) -> Files:
     settings, files = challenge.settings, {}
-    for name in filter(None, (*settings.pages.values(), settings.logo, settings.terms)):
+    for name in settings.named_files:
         if not Path(name).is_absolute() and ".." not in Path(name).parts:
             files[name] = file_member(settings.folder / name).read()
     return files
@@ -40,13 +40,13 @@ def init(challenge: ChallengeName, folder: PathName, *, force: bool = False) -> 
     opened, destination = open_challenge(challenge), Path(folder)
     text = file_member(challenge_path(challenge)).text()
     files = _named_files(opened)
-    is_current = opened.settings.written_format > 1  # the default pages and the schema are of the current format
+    is_current = opened.settings.upgrade_page is None  # the default pages and the schema are of today's format
     if is_current and not files:
         text += _keys_for_default_files(opened)
         defaults = [*default_pages(opened).values(), DEFAULT_TERMS, DEFAULT_LOGO]
         files = {file: default_file(opened, file).read_bytes() for file in defaults}
     if is_current:
-        files["challenge.schema.json"] = json_bytes(challenge_schema(opened.folder, opened.metrics))
+        files["challenge.schema.json"] = json_bytes(challenge_schema(opened.file_model, opened.metrics))
     files = {CHALLENGE_FILE: text.encode(), **files}
     Output(destination, opened.settings.files, force, are_results=False).write(files)
     return [destination / file for file in files]

@@ -7,7 +7,7 @@ A schema may word a keyword's failure itself: `"x-errors": {"maxItems": [cause, 
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
@@ -62,6 +62,10 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 _NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[,_ ]\d{3}){1,9}|\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d\d?)?")
 _MOST_NODES = 100_000
 _YAML_FIX = "indent with spaces, and put quotes around a value that holds `:` or `#`"
+
+
+class Keys(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The base of a model for keys that people type. A key that it doesn't have is a mistake."""
 
 
 @cache
@@ -153,6 +157,25 @@ def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str, str]]:
         yield path, f"{subject} {cause}", _fix(schema, "correct it")
 
 
+def _option_for(schema: Schema, is_list: bool, is_mapping: bool) -> int:
+    """Return which option of an `anyOf` a value means by its shape: a list, a mapping or one value."""
+    for index, option in enumerate(schema["anyOf"]):
+        if (option.get("type") == "array", option.get("type") == "object") == (is_list, is_mapping):
+            return index
+    return 0
+
+
+def _plain_errors(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+    """Replace "none of the options fits" by the errors of the option that was meant."""
+    for error in errors:
+        if error.validator != "anyOf":
+            yield error
+            continue
+        schema: Schema = error.schema  # type: ignore[assignment]
+        meant = _option_for(schema, isinstance(error.instance, list), isinstance(error.instance, dict))
+        yield from _plain_errors(each for each in error.context if each.relative_schema_path[0] == meant)
+
+
 class Checker:
     """Checks values against one schema."""
 
@@ -163,7 +186,7 @@ class Checker:
         """List what is wrong with a value, by line. No message quotes a value, which could be reference text."""
         lines = lines or {}
         problems: dict[Problem, None] = {}
-        for error in self._validator.iter_errors(value):
+        for error in _plain_errors(self._validator.iter_errors(value)):
             code = _CODES.get(str(error.validator), "invalid-value")
             for path, cause, fix in _explain(error):
                 line = next((lines[path[:n]] for n in range(len(path), -1, -1) if path[:n] in lines), None)
@@ -291,6 +314,9 @@ def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document)
                 document.file, "it is too large or too deeply nested", "remove YAML aliases", code="too-many-values"
             )
         )
+    if "anyOf" in schema:
+        meant = _option_for(schema, isinstance(node, yaml.SequenceNode), isinstance(node, yaml.MappingNode))
+        schema = schema["anyOf"][meant]
     if isinstance(node, yaml.ScalarNode):
         return _scalar(node, schema)
     if isinstance(node, yaml.SequenceNode):
@@ -313,7 +339,7 @@ def _convert(node: yaml.Node, schema: Schema, path: KeyPath, document: Document)
                     document.file, f"`{key_name(path)}` {cause}", fix, document.lines[*path, key], code="unquoted-comma"
                 )
             )
-        elif "enum" in child or child.get("type") in ("integer", "number", "boolean"):
+        elif "enum" in child or "anyOf" in child or child.get("type") in ("integer", "number", "boolean"):
             document.blank_choices.append((*path, key))
         elif key not in schema.get("properties", {}) and (not child or child.get("type") == "object"):
             mapping[key] = {}  # an unknown key, or an entry with nothing in it: the schema names the fault
@@ -332,6 +358,13 @@ def compose_yaml(text: str, file: str) -> yaml.Node:
     if node is None:
         raise Refused(Problem(file, "it is empty", "fill it in", code="empty-file"))
     return node
+
+
+def top_level_nodes(node: yaml.Node) -> dict[str, yaml.Node]:
+    """Return a file's top keys with their nodes, to see what kind of file it is before it is checked."""
+    if not isinstance(node, yaml.MappingNode):
+        return {}
+    return {str(key.value): value for key, value in node.value}
 
 
 def checked_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:

@@ -15,7 +15,7 @@ from speechboard.core.problems import Problem, Refused, SetupError, shorten, som
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
 from speechboard.kinds.asr.contents import Contents
 from speechboard.kinds.asr.counts import AsrCounter
-from speechboard.kinds.asr.edition import CER, WER, meaningless_settings, read_rules
+from speechboard.kinds.asr.edition import CER, WER, AsrFile, meaningless_settings, read_rules
 from speechboard.kinds.asr.reference import read_reference
 from speechboard.kinds.asr.report import AsrReporter
 from speechboard.kinds.asr.submission import read_submission
@@ -32,10 +32,12 @@ class AsrChallenge(Challenge):
     """Transcriptions in several languages and folders, ranked by their error rates."""
 
     folder = Path(__file__).parent
+    file_model = AsrFile
     item_noun = "clip"
     metrics = (WER, CER)
+    settings: Settings[AsrFile]
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings[AsrFile]) -> None:
         self.rules = read_rules(settings)
         super().__init__(settings, self.rules.parts)
 
@@ -93,16 +95,11 @@ class AsrChallenge(Challenge):
 
     def final_gaps(self, reference: Reference) -> list[Problem]:
         absent = [code for code in self.rules.languages if code not in reference.subsets]
+        if not absent:
+            return []
         cause = f"a final phase must cover every language, and this lacks {some(absent)}"
-        return (
-            [
-                Problem(
-                    reference.name, cause, "add them, or remove them from the challenge file", code="missing-languages"
-                )
-            ]
-            if absent
-            else []
-        )
+        fix = "add them, or remove them from the challenge file"
+        return [Problem(reference.name, cause, fix, code="missing-languages")]
 
     def prepare(self, source: str, split: str, baseline: Path | None) -> "Prepared":
         from speechboard.kinds.asr.team.prepare import prepare

@@ -1,18 +1,21 @@
-"""The languages and folders of one edition, the settings that would make its scores meaningless, and its signature."""
+"""An ASR edition: its keys, languages and folders, the settings that would make scores meaningless, its signature."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated, Self
 
-from speechboard.core.edition import Settings
+from msgspec import Meta, field, structs
+
+from speechboard.core.edition import ChallengeFile, Settings
 from speechboard.core.files.archive import Limits
 from speechboard.core.files.cache import digest
-from speechboard.core.files.documents import Document
+from speechboard.core.files.documents import Document, Keys
 from speechboard.core.files.tables import heading
-from speechboard.core.metrics.cleaning import words_of
+from speechboard.core.metrics.cleaning import CLEANINGS, words_of
 from speechboard.core.metrics.scripts import has_sentence_punctuation, is_written_without_spaces
 from speechboard.core.problems import Findings, Problem, nearest, some
-from speechboard.core.tasks import Metric, Part, Task
+from speechboard.core.tasks import TASK_LIST, Aggregate, Gain, Metric, Part, Task, TaskKey, TaskKeys
 from speechboard.core.texts import Reference
 
 WER = Metric("wer", "WER", higher_is_better=False)
@@ -37,6 +40,82 @@ _RULES_OF_2025 = {
 }
 
 
+_CODE = Meta(
+    pattern="^[A-Za-z][A-Za-z0-9]*(-[A-Za-z0-9]+)*$", max_length=20, description="A code of letters, digits and hyphens"
+)
+_LANGUAGE = Meta(description="A name and a group, such as `{name: Gheg Albanian, group: seen}`")
+_LANGUAGES = Meta(
+    min_length=1, description="Each language by its code, such as `aln: {name: Gheg Albanian, group: seen}`"
+)
+_GROUP = Meta(min_length=1, max_length=40, description="The name of a group that a folder lists, such as `seen`")
+_BASELINES = Meta(description="The published WER of each split, such as `{dev: 0.548, test: 0.741}`")
+_FOLDER_NAME = Meta(
+    pattern="^[A-Za-z0-9][A-Za-z0-9_-]*$",
+    max_length=60,
+    description="A name of letters, digits, hyphens and underscores",
+)
+_FOLDER = Meta(description="The groups of languages that it holds, such as `{groups: [seen]}`")
+_FOLDERS = Meta(min_length=1, description="Each folder of a team's zip, such as `general: {groups: [seen]}`")
+_TASK_FOLDERS = Meta(min_length=1, description="A list of the folders that count, such as [general]")
+_Alias = Annotated[str, Meta(min_length=1)]
+_Cleaning = Annotated[str, Meta(extra_json_schema={"enum": list(CLEANINGS)})]
+_Wer = Annotated[float, Meta(ge=0, le=3, description="A WER as a fraction with a decimal point, such as 0.741")]
+
+
+class LanguageKeys(Keys, frozen=True, kw_only=True):
+    """A language, as the file gives it."""
+
+    name: Annotated[str, Meta(min_length=1, max_length=80, description="The language's name")]
+    group: Annotated[str, _GROUP]
+    normalise: _Cleaning | None = None
+    spaces: Annotated[bool, Meta(description="False for a language that is written without spaces")] | None = None
+    test_clips: Annotated[int, Meta(ge=1, description="The number of clips in the published test split")] | None = None
+    baselines: Annotated[Mapping[str, _Wer], _BASELINES] = field(default_factory=dict)
+
+
+class FolderKeys(Keys, frozen=True, kw_only=True):
+    """A folder of a team's zip, as the file gives it."""
+
+    groups: Annotated[tuple[str, ...], Meta(min_length=1, description="A list of groups, such as [seen]")]
+    aliases: Annotated[tuple[_Alias, ...], Meta(description="A list of other names for the folder")] = ()
+    ignores: Annotated[tuple[str, ...], Meta(description="A list of groups whose tables may lie there unscored")] = ()
+
+
+class AsrTaskKeys(TaskKeys, frozen=True, kw_only=True):
+    """The keys that the kind `asr` adds to a task."""
+
+    folders: Annotated[tuple[str, ...], _TASK_FOLDERS]
+    aggregate: Aggregate = Aggregate.MEAN
+    gain: Gain | None = None
+    model_mb: Annotated[int, Meta(ge=1, description="The size in MB that the model stays under")] | None = None
+
+    def task(self, key: str, metrics: Sequence[Metric], parts: Sequence[Part]) -> Task:
+        own_parts = [part for part in parts if part.folder in self.folders]
+        task = super().task(key, metrics, own_parts)
+        if self.gain:
+            task = replace(task, gain=self.gain, column=replace(task.column, higher_is_better=True))
+        folders = tuple(dict.fromkeys(self.folders))
+        return replace(task, folders=folders, aggregate=self.aggregate, model_mb=self.model_mb)
+
+
+class AsrFile(ChallengeFile, frozen=True, kw_only=True):
+    """The keys that the kind `asr` adds to a challenge file."""
+
+    tasks: Annotated[Mapping[TaskKey, AsrTaskKeys], TASK_LIST]
+    normalise: _Cleaning = "default"
+    baseline_release: Annotated[str, Meta(description="The corpus release on which the baselines were measured")] = ""
+    languages: Annotated[Mapping[Annotated[str, _CODE], Annotated[LanguageKeys, _LANGUAGE]], _LANGUAGES]
+    folders: Annotated[Mapping[Annotated[str, _FOLDER_NAME], Annotated[FolderKeys, _FOLDER]], _FOLDERS]
+
+    def with_flag(self, key: str, value: str) -> Self:
+        """`--normalise` also outranks a language's own cleaning."""
+        languages = dict(self.languages)
+        for code, language in self.languages.items():
+            if key == "normalise" and language.normalise is not None:
+                languages[code] = structs.replace(language, normalise=value)
+        return structs.replace(super().with_flag(key, value), languages=languages)
+
+
 @dataclass(frozen=True)
 class Language:
     """One language, and how its texts are cleaned."""
@@ -46,9 +125,9 @@ class Language:
     group: str
     normalise: str
     spaces: bool  # false drops white space, and counts characters
-    stated_keys: frozenset[str]  # those that the file gives for this very language
     test_clips: int | None
     baselines: Mapping[str, float]  # the published WER, by split
+    stated: LanguageKeys  # what the file gives for this very language
 
     def words(self, text: str) -> list[str]:
         """Clean a text, and split it into words."""
@@ -122,82 +201,89 @@ class AsrRules:
         return self.languages[code].group in self.all_folders[folder].ignores
 
 
-def _languages(document: Document, default_cleaning: str, findings: Findings) -> dict[str, Language]:
+def _languages(stated: AsrFile, document: Document, findings: Findings) -> dict[str, Language]:
     languages = {}
     spellings = {BASELINE}
-    for code, values in sorted(document.value["languages"].items()):
+    for code in sorted(stated.languages):
         if heading(code) in spellings:
-            cause = "can't be told from another file's name"
-            findings.add(
-                document.problem(("languages", code), cause, "give it another code", code="ambiguous-language")
-            )
+            cause, fix = "can't be told from another file's name", "give it another code"
+            findings.add(document.problem(("languages", code), cause, fix, code="ambiguous-language"))
         spellings.add(heading(code))
+        keys = stated.languages[code]
         languages[code] = Language(
             code=code,
-            name=values["name"],
-            group=values["group"],
-            normalise=values.get("normalise", default_cleaning),
-            spaces=values.get("spaces", True),
-            stated_keys=frozenset(values),
-            test_clips=values.get("test_clips"),
-            baselines=values.get("baselines", {}),
+            name=keys.name,
+            group=keys.group,
+            normalise=keys.normalise or stated.normalise,
+            spaces=keys.spaces is not False,
+            test_clips=keys.test_clips,
+            baselines=keys.baselines,
+            stated=keys,
         )
     return languages
 
 
-def _folders(document: Document, findings: Findings) -> dict[str, Folder]:
-    scored = {folder for task in document.value["tasks"].values() for folder in task["folders"]}
+def _folders(stated: AsrFile, document: Document, findings: Findings) -> dict[str, Folder]:
     folders = {}
     owners: dict[str, str] = {}
-    for name, values in document.value["folders"].items():
-        aliases = tuple(values.get("aliases", ()))
-        for spelling in (name, *aliases):
+    for name, keys in stated.folders.items():
+        for spelling in (name, *keys.aliases):
             if owners.setdefault(heading(spelling), name) != name:
                 cause = f"can't be told from `{owners[heading(spelling)]}` by the name `{spelling}`"
                 findings.add(document.problem(("folders", name), cause, "rename one", code="ambiguous-language"))
-        folders[name] = Folder(name, tuple(values["groups"]), aliases, tuple(values.get("ignores", ())), name in scored)
+        is_scored = any(name in task.folders for task in stated.tasks.values())
+        folders[name] = Folder(name, keys.groups, keys.aliases, keys.ignores, is_scored)
     return folders
 
 
-def _check_groups(
-    document: Document, languages: Mapping[str, Language], folders: Mapping[str, Folder], findings: Findings
-) -> None:
+def _check_task_folders(stated: AsrFile, document: Document, findings: Findings) -> None:
+    for key, task in stated.tasks.items():
+        for folder in task.folders:
+            if folder not in stated.folders:
+                guess = nearest(folder, stated.folders, cutoff=0.6)
+                cause = f"names the unknown folder `{folder}`"
+                fix = f"did you mean `{guess}`?" if guess else f"use one of {some(stated.folders)}"
+                findings.add(document.problem(("tasks", key, "folders"), cause, fix, code="unknown-folder"))
+
+
+def _check_groups(stated: AsrFile, document: Document, findings: Findings) -> None:
     """A misspelt group would leave a language out of its tasks without a word."""
-    spoken = list(dict.fromkeys(language.group for language in languages.values()))
-    housed = list(dict.fromkeys(group for folder in folders.values() for group in folder.groups))
-    for language in languages.values():
+    spoken = [language.group for language in stated.languages.values()]
+    housed: list[str] = []
+    for folder in stated.folders.values():
+        housed += folder.groups
+    for code, language in stated.languages.items():
         if language.group not in housed:
-            fix = f"use one of {some(housed)}, or add it to a folder's `groups`"
-            findings.add(
-                document.problem(("languages", language.code, "group"), "is in no folder", fix, code="unused-language")
-            )
-    for folder in folders.values():
-        for group in [group for group in folder.groups if group not in spoken]:
+            path = ("languages", code, "group")
+            fix = f"use one of {some(dict.fromkeys(housed))}, or add it to a folder's `groups`"
+            findings.add(document.problem(path, "is in no folder", fix, code="unused-language"))
+    for name, folder in stated.folders.items():
+        for group in folder.groups:
+            if group in spoken:
+                continue
             guess = nearest(group, spoken, cutoff=0.75)
+            cause = f"has `{group}`, as no language does"
             fix = f"did you mean `{guess}`?" if guess else "remove it, with any folder and task that it leaves empty"
-            findings.add(
-                document.problem(
-                    ("folders", folder.name, "groups"),
-                    f"has `{group}`, as no language does",
-                    fix,
-                    code="unused-setting",
-                )
-            )
+            findings.add(document.problem(("folders", name, "groups"), cause, fix, code="unused-setting"))
 
 
-def read_rules(settings: Settings) -> AsrRules:
-    """Read the keys that the kind `asr` adds to a challenge file."""
-    document, findings = settings.document, Findings()
-    normalise = document.value.get("normalise", "default")
-    languages, folders = _languages(document, normalise, findings), _folders(document, findings)
-    _check_groups(document, languages, folders, findings)
+def read_rules(settings: Settings[AsrFile]) -> AsrRules:
+    """Check that an edition's languages, folders and tasks fit together, and return its rules."""
+    stated, document, findings = settings.stated, settings.document, Findings()
+    languages = _languages(stated, document, findings)
+    folders = _folders(stated, document, findings)
+    _check_groups(stated, document, findings)
+    _check_task_folders(stated, document, findings)
     findings.refuse_if_any()
-    scored_groups = {group for folder in folders.values() if folder.is_scored for group in folder.groups}
+    scored_groups: set[str] = set()
+    for folder in folders.values():
+        if folder.is_scored:
+            scored_groups.update(folder.groups)
     return AsrRules(
         languages={code: language for code, language in languages.items() if language.group in scored_groups},
         all_folders=folders,
-        normalise=normalise,
-        baseline_release=document.value.get("baseline_release", ""),
+        normalise=stated.normalise,
+        baseline_release=stated.baseline_release,
         limits=settings.limits,
     )
 
@@ -208,11 +294,11 @@ def meaningless_settings(document: Document, rules: AsrRules, reference: Referen
         if code in _OFFICIAL:
             continue
         language, texts = rules.languages[code], list(clips.values())
-        if "spaces" not in language.stated_keys and is_written_without_spaces(texts):
+        if language.stated.spaces is None and is_written_without_spaces(texts):
             cause = "is written without spaces, so counting its words means nothing"
             fix = "add `spaces: false` to it, or `spaces: true` if its texts are split into words"
             yield document.problem(("languages", code), cause, fix, code="unspaced-script")
-        may_keep_punctuation = "normalise" not in language.stated_keys and language.normalise in _CLEANINGS_OF_2025
+        may_keep_punctuation = language.stated.normalise is None and language.normalise in _CLEANINGS_OF_2025
         if may_keep_punctuation and has_sentence_punctuation(texts):
             cause = f"has sentence punctuation that `normalise: {language.normalise}` leaves on its words"
             fix = f"add `normalise: unicode` to it, or `normalise: {language.normalise}` to count that punctuation"
@@ -226,7 +312,8 @@ def _rule(task: Task) -> str:
 
 def rule_fields(rules: AsrRules, tasks: Sequence[Task]) -> dict[str, str]:
     """Return the cleanings in use, and a fingerprint of what the columns mean."""
-    fields = {"normalise": "+".join(sorted({language.normalise for language in rules.languages.values()}))}
+    cleanings = {language.normalise for language in rules.languages.values()}
+    fields = {"normalise": "+".join(sorted(cleanings))}
     own_rules = set(map(_rule, tasks))
     if not own_rules <= _RULES_OF_2025:
         groups = {name: rules.all_folders[name].groups for name in rules.folders}

@@ -13,7 +13,7 @@ from speechboard.core.metrics.causes import Cause, Repaired
 from speechboard.core.tasks import Part
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
 from speechboard.kinds.notes.counts import NotesCounter, unofficial_notice
-from speechboard.kinds.notes.edition import METRICS, NOTES, OFFICIAL_MODEL, read_rules
+from speechboard.kinds.notes.edition import METRICS, NOTES, OFFICIAL_MODEL, NotesFile, read_rules
 from speechboard.kinds.notes.records import HARNESS_FILES, SUMMARIES, records_file
 from speechboard.kinds.notes.reference import read_reference
 from speechboard.kinds.notes.report import NotesReporter
@@ -31,12 +31,14 @@ class NotesChallenge(Challenge):
     """One track: a note for each visit, ranked by what it shares with the reference note."""
 
     folder = Path(__file__).parent
+    file_model = NotesFile
     item_noun = "note"
     metrics = METRICS
     extra_outputs = HARNESS_FILES
     one_entry_per_team = True
+    settings: Settings[NotesFile]
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings[NotesFile]) -> None:
         super().__init__(settings, [Part(NOTES)])
         self.rules = read_rules(settings, self.tasks)
         if self.rules.scores_concepts and self.rules.ner_model != OFFICIAL_MODEL:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.counts import Options
 from speechboard.core.edition import CHALLENGE_FILE, DEFAULT_IMAGE, suits_the_wheels
 from speechboard.core.files.archive import under, zip_bytes
-from speechboard.core.files.documents import yaml_bytes
+from speechboard.core.files.documents import write_yaml
 from speechboard.core.files.output import zip_output
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
@@ -49,15 +51,15 @@ def _title_and_notice(challenge: Challenge, demo_notice: str) -> tuple[str, str]
 
 
 def _summary(challenge: Challenge, title: str, stages: Sequence[Stage]) -> Grid:
-    rows = [
-        (stage.phase.name, f"{stage.reference.size:,}", "sealed: ids only" if stage.sealed else "live: with its texts")
-        for stage in stages
-    ]
+    rows = []
+    for stage in stages:
+        state = "sealed: ids only" if stage.sealed else "live: with its texts"
+        rows.append((stage.phase.name, f"{stage.reference.size:,}", state))
     return Grid(title, ("Phase", f"{challenge.item_noun.capitalize()}s", "Reference"), rows, numeric=(1,))
 
 
 def _check_image(challenge: Challenge, findings: Findings) -> None:
-    image = challenge.settings.image
+    image = challenge.settings.stated.image
     if not challenge.settings.carries_libraries:
         if "/" not in image:
             advice = "Push it and give --image its name, or remove `image` from the challenge file."
@@ -87,7 +89,8 @@ def build_bundle(
     title, notice = _title_and_notice(challenge, "" if sources else demo_notice)
     values = placeholders(bundler, title, notice, stages)
     site = build_site(challenge, values)
-    settings = {CHALLENGE_FILE: yaml_bytes(bundler.public_settings() | {"title": title})}
+    public = structs.replace(bundler.public_settings(), title=title, logo="", pages={}, terms="")
+    settings = {CHALLENGE_FILE: write_yaml(public)}
     program = scoring_code(challenge.folder) | settings | shipped("scoring_program", "metadata.yaml", "score.py")
     files = {
         COMPETITION: competition_file(challenge, title, site.logo, site.pages, stages),

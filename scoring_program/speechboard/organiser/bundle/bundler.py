@@ -3,11 +3,11 @@
 import copy
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.counts import Options
-from speechboard.core.edition import Phase, challenge_schema
+from speechboard.core.edition import ChallengeFile, Phase, challenge_schema
 from speechboard.core.files.documents import Schema, load_schema
 from speechboard.core.problems import Findings
 from speechboard.core.texts import Reference
@@ -65,14 +65,15 @@ class Bundler(ABC, Generic[KindOfChallenge]):
 
     def schemas(self) -> dict[str, Schema]:
         """Return the JSON Schemas for a starting kit, by file name. A kind narrows them to the edition."""
-        folder = self.challenge.folder
-        schemas = {path.name: copy.deepcopy(load_schema(path)) for path in sorted(folder.glob("schemas/*.schema.json"))}
-        return schemas | {"challenge.schema.json": challenge_schema(folder, self.challenge.metrics)}
+        schemas = {}
+        for path in sorted(self.challenge.folder.glob("schemas/*.schema.json")):
+            schemas[path.name] = copy.deepcopy(load_schema(path))
+        schemas["challenge.schema.json"] = challenge_schema(self.challenge.file_model, self.challenge.metrics)
+        return schemas
 
-    def public_settings(self) -> dict[str, Any]:
-        """Return the challenge file as it travels in a bundle."""
-        values = self.challenge.settings.document.value
-        return {key: value for key, value in values.items() if key not in ("logo", "pages", "terms")}
+    def public_settings(self) -> ChallengeFile:
+        """Return the challenge file as it travels in a bundle. A kind leaves out what must stay behind."""
+        return self.challenge.settings.stated
 
     def example_phases(self) -> list[Phase]:
         """Return the first phase of each split. Later phases of a split get its examples."""

@@ -75,7 +75,7 @@ def competition_file(
     challenge: Challenge, title: str, logo: str, pages: Mapping[str, str], stages: Sequence[Stage]
 ) -> bytes:
     """Write the file, given the logo's name and each page's file by its title."""
-    settings = challenge.settings
+    settings = challenge.settings.stated
     optional = {
         "description": settings.description,
         "contact_email": settings.contact_email,
@@ -94,7 +94,7 @@ def competition_file(
             "terms": TERMS,
             "pages": [{"title": name, "file": file} for name, file in pages.items()],
             "tasks": [_task(index, stage) for index, stage in enumerate(stages)],
-            "phases": [_phase(index, stage, settings.seconds) for index, stage in enumerate(stages)],
+            "phases": [_phase(index, stage, settings.limits.seconds) for index, stage in enumerate(stages)],
             "leaderboards": [leaderboard | {"columns": [_column(*each) for each in enumerate(columns)]}],
         }
     )

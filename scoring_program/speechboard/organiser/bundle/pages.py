@@ -16,6 +16,7 @@ from markdown_it.token import Token
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.files.archive import Limits, file_member
 from speechboard.core.files.documents import KeyPath
+from speechboard.core.migrations import without_older_sealing
 from speechboard.core.pages.grid import Grid, markdown_table, markdown_text
 from speechboard.core.problems import Findings, Problem, Refused, nearest, organiser_input
 from speechboard.organiser.bundle.bundler import Bundler
@@ -28,7 +29,6 @@ _ENVIRONMENT = SandboxedEnvironment(
     undefined=StrictUndefined, trim_blocks=True, comment_start_string="\0", comment_end_string="\0"
 )
 
-_NOT_A_PLAIN_PLACEHOLDER = re.compile(r"(\{\{\s*\w+\s*\}\})|\{(?=[{%])")
 _FIX = "to show braces as they are, put {% raw %} and {% endraw %} around them"
 
 _TABLE = '<table class="ui compact collapsing celled unstackable table">'
@@ -53,13 +53,6 @@ _SEALING = (
     "\n\n<!-- /sealed -->"
 )
 _MARKED_SEALING = re.compile(r"<!-- sealed -->.*?<!-- /sealed -->\s*", re.DOTALL)
-# A competition made by 0.1.0 has this paragraph, without marks.
-_UNMARKED_SEALING = re.compile(r"The test phase is sealed\. Your upload is checked .*? verdict with the reason\.\s*")
-
-
-def from_format1(text: str) -> str:
-    """Return a template for a page of format 1, in which only `{{ name }}` had a meaning."""
-    return _NOT_A_PLAIN_PLACEHOLDER.sub(lambda match: match[1] or "{{ '{' }}", text)
 
 
 def _failed_line(error: TemplateError) -> int | None:
@@ -128,7 +121,7 @@ class SitePages:
 
 def without_sealing(page: str) -> str:
     """Return a page without what it says of sealing."""
-    return _UNMARKED_SEALING.sub("", _MARKED_SEALING.sub("", page))
+    return without_older_sealing(_MARKED_SEALING.sub("", page))
 
 
 def default_file(challenge: Challenge, name: str) -> Path:
@@ -195,7 +188,7 @@ def _own_file(challenge: Challenge, key: KeyPath, name: str) -> Path:
 
 
 def _logo(challenge: Challenge) -> tuple[str, bytes]:
-    own = challenge.settings.logo
+    own = challenge.settings.stated.logo
     data = (_own_file(challenge, ("logo",), own) if own else default_file(challenge, DEFAULT_LOGO)).read_bytes()
     for mark, name in _LOGO_NAMES.items():
         if data.startswith(mark):
@@ -211,14 +204,14 @@ def _page(challenge: Challenge, own_key: KeyPath | None, name: str, values: Mapp
     """`own_key` is where the challenge file names the page. A default page has none."""
     path = _own_file(challenge, own_key, name) if own_key else default_file(challenge, name)
     template = file_member(path, name).text()
-    if own_key and challenge.settings.written_format == 1:
-        template = from_format1(template)
+    if own_key and challenge.settings.upgrade_page:
+        template = challenge.settings.upgrade_page(template, challenge.settings.stated)
     return with_styled_tables(filled(template, name, values)).encode()
 
 
 def build_site(challenge: Challenge, values: Mapping[str, str]) -> SitePages:
     """Fill in the pages and the terms, and find the logo."""
-    settings, findings = challenge.settings, Findings()
+    settings, findings = challenge.settings.stated, Findings()
     files: Files = {}
     with findings.gathering():
         files[TERMS] = _page(challenge, ("terms",) if settings.terms else None, settings.terms or DEFAULT_TERMS, values)

@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+
+from msgspec import structs
 
 from speechboard.core.challenge import Files
 from speechboard.core.counts import Options, Rate
@@ -16,11 +17,10 @@ from speechboard.core.manifest import Manifest
 from speechboard.core.pages.grid import Grid, markdown_table, markdown_text, number
 from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Findings, some
-from speechboard.core.tasks import Aggregate, Gain, Task
+from speechboard.core.tasks import AGGREGATE_IN_WORDS, Aggregate, Gain, Task
 from speechboard.core.texts import Reference
-from speechboard.kinds.asr import format1
 from speechboard.kinds.asr.challenge import AsrChallenge
-from speechboard.kinds.asr.edition import CER, AsrRules
+from speechboard.kinds.asr.edition import CER, AsrFile, AsrRules
 from speechboard.kinds.asr.organiser import example
 from speechboard.kinds.asr.organiser.example import example_declaration
 from speechboard.kinds.asr.reference import reference_files
@@ -49,14 +49,9 @@ def _score_in_words(task: Task) -> str:
         quantity = f"{'relative gain' if task.gain is Gain.RELATIVE else 'gain'} in {quantity}"
     count = len({part.subset for part in task.parts})
     languages = "the one language" if count == 1 else f"the {count} languages"
-    wording = {
-        Aggregate.MEAN: f"The unweighted mean {quantity} of {languages}",
-        Aggregate.POOLED: f"The {quantity} over all clips of {languages} together",
-        Aggregate.BEST: f"Your best {quantity} among {languages}",
-        Aggregate.WORST: f"Your worst {quantity} among {languages}",
-    }
+    wording = AGGREGATE_IN_WORDS[task.aggregate].format(quantity=quantity, items="clips", parts=languages)
     conjunction = " or " if task.aggregate is Aggregate.BEST else " and "
-    words = f"{wording[task.aggregate]} in {conjunction.join(task.folders)}"
+    words = f"{wording} in {conjunction.join(task.folders)}"
     if task.model_mb:
         words += f", with a model under {task.model_mb:,} MB"
     return words if task.ranked else f"{words}. Shown, and not ranked"
@@ -122,11 +117,11 @@ def page_values(challenge: AsrChallenge, baselines: Mapping[str, Mapping[str, Ra
     """Return the placeholders of an ASR page. Each group's name stands for its number of languages."""
     rules = challenge.rules
     group_sizes = Counter(language.group for language in rules.languages.values())
-    limits = [
-        f"For {markdown_text(task.column.title)}, all of the model's files together are under {task.model_mb:,} MB."
-        for task in challenge.tasks
-        if task.model_mb
-    ]
+    limits = []
+    for task in challenge.tasks:
+        if task.model_mb:
+            title = markdown_text(task.column.title)
+            limits.append(f"For {title}, all of the model's files together are under {task.model_mb:,} MB.")
     example_part = challenge.tasks[0].parts[0]
     return {group: str(size) for group, size in group_sizes.items()} | {
         "tasks": _tasks(challenge),
@@ -172,14 +167,7 @@ class AsrBundler(Bundler[AsrChallenge]):
 
     def page_values(self, live: Reference | None) -> dict[str, str]:
         baselines = open_evaluator(self.challenge, live, Options()).baselines if live else {}
-        values = page_values(self.challenge, baselines)
-        settings = self.challenge.settings
-        if settings.written_format == 1 and (settings.pages or settings.terms):
-            stored = format1.page_values(settings.document.value)
-            if not settings.pages:
-                del stored["cleaning"]
-            return values | stored
-        return values
+        return page_values(self.challenge, baselines)
 
     def kit_files(self, live: dict[str, Reference]) -> Files:
         """Return the live splits' baselines with their ids, and the baseline script's files that aren't Python."""
@@ -209,14 +197,12 @@ class AsrBundler(Bundler[AsrChallenge]):
             del system["properties"][SIZE_KEY]
         return schemas
 
-    def public_settings(self) -> dict[str, Any]:
+    def public_settings(self) -> AsrFile:
         """A sealed split's published baselines and size stay behind."""
-        values = super().public_settings()
-        live_splits = {phase.split for phase in self.challenge.settings.phases.values() if not phase.sealed}
+        settings = self.challenge.settings
+        live_splits = {phase.split for phase in settings.phases.values() if not phase.sealed}
         languages = {}
-        for code, language in values["languages"].items():
-            languages[code] = {key: value for key, value in language.items() if key not in ("baselines", "test_clips")}
-            published = {split: rate for split, rate in language.get("baselines", {}).items() if split in live_splits}
-            if published:
-                languages[code]["baselines"] = published
-        return values | {"languages": languages}
+        for code, language in settings.stated.languages.items():
+            published = {split: rate for split, rate in language.baselines.items() if split in live_splits}
+            languages[code] = structs.replace(language, baselines=published, test_clips=None)
+        return structs.replace(settings.stated, languages=languages)

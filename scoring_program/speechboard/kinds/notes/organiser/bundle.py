@@ -2,7 +2,8 @@
 
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+
+from msgspec import structs
 
 from speechboard.core.challenge import Files
 from speechboard.core.counts import Options
@@ -12,7 +13,7 @@ from speechboard.core.pages.grid import Grid, markdown_table, markdown_text, num
 from speechboard.core.problems import Findings
 from speechboard.core.texts import Reference
 from speechboard.kinds.notes.challenge import NotesChallenge
-from speechboard.kinds.notes.edition import NO_MODEL, NOTES, OFFICIAL_MODEL
+from speechboard.kinds.notes.edition import NO_MODEL, NOTES, OFFICIAL_MODEL, NotesFile
 from speechboard.kinds.notes.entities import INSTALL_COMMAND, EntityFinder, find_model, is_installed
 from speechboard.kinds.notes.organiser import example
 from speechboard.kinds.notes.organiser.worker_files import as_carried, model_package, package_name, rouge_tokenizer
@@ -81,7 +82,10 @@ class NotesBundler(Bundler[NotesChallenge]):
         tasks, rows = self.challenge.tasks, []
         for result in self.challenge.rules.published:
             name = f"{result.name} (cascade, unranked)" if result.is_topline else result.name
-            rows.append((name, *(number(result.scores.get(task.metric.key), task.column.decimals) for task in tasks)))
+            row = [name]
+            for task in tasks:
+                row.append(number(result.scores.get(task.metric.key), task.column.decimals))
+            rows.append(row)
         header = ("System", *(task.column.heading for task in tasks))
         return markdown_table(Grid("", header, rows, numeric=range(1, len(header)))) if rows else ""
 
@@ -114,14 +118,16 @@ class NotesBundler(Bundler[NotesChallenge]):
         schemas["system.schema.json"]["properties"]["track"]["description"] = f'The track\'s name, "{track}"'
         return schemas
 
-    def public_settings(self) -> dict[str, Any]:
+    def _model_on_worker(self) -> str:
         """A carried model goes by its own name. An image must hold a model where the organiser's machine does."""
         model = self.challenge.rules.ner_model
-        if (
-            self.challenge.settings.carries_libraries
-            and model not in (NO_MODEL, OFFICIAL_MODEL)
-            and is_installed(model)
-        ):
-            return super().public_settings() | {"ner_model": package_name(find_model(model))}
-        is_path = model not in (NO_MODEL, OFFICIAL_MODEL) and Path(model).expanduser().is_dir()
-        return super().public_settings() | {"ner_model": str(Path(model).expanduser().resolve()) if is_path else model}
+        if model in (NO_MODEL, OFFICIAL_MODEL):
+            return model
+        if self.challenge.settings.carries_libraries and is_installed(model):
+            return package_name(find_model(model))
+        folder = Path(model).expanduser()
+        return str(folder.resolve()) if folder.is_dir() else model
+
+    def public_settings(self) -> NotesFile:
+        """It names the entity model as a worker finds it."""
+        return structs.replace(self.challenge.settings.stated, ner_model=self._model_on_worker())

@@ -1,0 +1,3 @@
+teams:
+  - {name: Ash Lab, accounts: [ash], prize_ineligible: an organiser is a member}
+  - {name: Birch, accounts: [birch]}
