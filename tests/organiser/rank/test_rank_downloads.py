@@ -89,6 +89,15 @@ def test_earlier_results_in_a_zip_of_uploads_are_no_uploads(rank, fresh):
     assert rank(source).json["uploads"] == first.json["uploads"]
 
 
+def test_a_zip_of_downloads_is_read_as_their_folder_is(rank, fresh):
+    uploads = {name: packed(files) for name, files in TWO.items()}
+    results = packed(files_in(rank(TWO).output))
+    assert list(rank(zipped(fresh(".zip"), uploads | {"old.zip": results})).fates) == [1, 2]
+    assert rank(zipped(fresh(".zip"), {"bulk.zip": packed(uploads)})).places() == {"alpha": 1, "bob": 2}
+    second_page = {"page2.zip": packed({download(3, "cat"): packed(entry(0))})}
+    rank(zipped(fresh(".zip"), uploads | second_page)).run.fails(2, "page2.zip", "[misplaced-record]")
+
+
 def site_export(*rows):
     return {"export.csv": "\n".join(["Submission ID,File Name,Owner,Created When,Status,Phase", *rows])}
 

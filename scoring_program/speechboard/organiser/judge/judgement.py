@@ -31,7 +31,7 @@ from speechboard.organiser.judge.review import (
     RATINGS,
     Review,
 )
-from speechboard.organiser.rank.downloads import STANDINGS_JSON, find_uploads
+from speechboard.organiser.rank.downloads import STANDINGS_JSON, find_downloads
 from speechboard.organiser.rank.stored import open_standings
 
 RATES = {"hallucination_rate": INVENTED, "contradiction_rate": CONTRADICTED}
@@ -58,8 +58,8 @@ def _under_review(challenge: Challenge, file: Path) -> list[tuple[str, int | Non
     if not rows:
         fix = "give the final standings of a BeTraC track's test phase"
         raise SetupError(Problem(str(file), "it marks no team for review", fix, code="no-team-to-review"))
-    source = standings.submissions
-    uploads = {each.name: each for each in find_uploads(source, challenge.settings.limits, [file.parent], Findings())}
+    downloads = find_downloads(standings.submissions, challenge.settings.limits, [file.parent], Findings())
+    uploads = {upload.name: upload for upload in downloads.uploads}
     found = []
     for row in rows:
         archive = uploads[row.file].open() if row.file in uploads else None

@@ -8,17 +8,14 @@ from enum import StrEnum
 import numpy as np
 
 from speechboard.core.aggregates import Outcome
-from speechboard.core.challenge import Challenge, PublishedResult
-from speechboard.core.edition import Phase
+from speechboard.core.challenge import PublishedResult
 from speechboard.core.metrics.statistics import TIE_DECIMALS, Interval, interval, paired_p_value, rank_ranges, ranks
-from speechboard.core.problems import Problem, SetupError, some
+from speechboard.core.problems import some
 from speechboard.core.tasks import Task
-from speechboard.core.texts import Reference
 from speechboard.organiser.rank.deadline import Cutoff
-from speechboard.organiser.rank.downloads import Downloads, Upload
+from speechboard.organiser.rank.downloads import Upload
 from speechboard.organiser.rank.entries import Entry
 from speechboard.organiser.rank.fates import Concern, Decision, Fate, Flag
-from speechboard.organiser.rank.site_records import SiteRecords
 from speechboard.organiser.rank.teams import Roster, Team
 from speechboard.organiser.site.fetch_record import FetchRecord
 
@@ -28,48 +25,6 @@ BASELINE_NAME = "Baseline"
 
 _REJECTED = (Fate.REFUSED, Fate.LATE)
 _ENTERED = (Fate.COUNTED, Fate.UNRANKED)
-
-
-def phase_of_uploads(
-    challenge: Challenge, downloads: Downloads, records: SiteRecords, phase_id: int | None
-) -> Phase | None:
-    """Return the one phase that the site's records give the uploads to, if the challenge file has its name."""
-    names = set()
-    for upload in downloads.uploads:
-        if upload.id is not None and upload.id in records and phase_id in (None, upload.phase_id):
-            names.add(records[upload.id].phase_name.strip().casefold())
-    for phase in challenge.settings.phases.values():
-        if names == {phase.name.strip().casefold()}:
-            return phase
-    return None
-
-
-def _other_reference(reference: Reference, made_for: Phase, wanted: Phase, claim: str) -> SetupError:
-    cause = f"it was prepared for the phase {made_for.name}, and {claim} the phase {wanted.name}"
-    fix = f"give the reference of {wanted.name}, or rank the uploads of {made_for.name}"
-    return SetupError(Problem(reference.name, cause, fix, code="wrong-phase"))
-
-
-def ranked_phase(challenge: Challenge, reference: Reference, name: str | None, of_uploads: Phase | None) -> Phase:
-    """Return the phase that gives the deadline and the rules, and stop if the inputs are of different phases.
-
-    It is the one named, or else the uploads', the reference's or the deciding one.
-    """
-    named = challenge.settings.phase(name) if name else None
-    made_for = challenge.phase_of(reference.manifest)
-    if of_uploads and made_for and of_uploads.split != made_for.split:
-        raise _other_reference(reference, made_for, of_uploads, "the uploads are of")
-    if of_uploads and named and of_uploads != named:
-        cause = f"it names the phase {named.name}, and the uploads are of the phase {of_uploads.name}"
-        raise SetupError(
-            Problem("--phase", cause, f"leave it out, or rank the uploads of {named.name}", code="wrong-phase")
-        )
-    phase = named or of_uploads or made_for or challenge.settings.deciding_phase
-    if phase.sealed and made_for and made_for.split != phase.split:
-        raise _other_reference(reference, made_for, phase, "--phase names")
-    if phase.sealed and (gaps := challenge.final_gaps(reference)):
-        raise SetupError(*gaps)
-    return phase
 
 
 def machine_time() -> datetime:

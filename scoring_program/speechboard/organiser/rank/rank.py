@@ -13,7 +13,7 @@ from speechboard.core.problems import Findings, Problem, Refused
 from speechboard.core.progress import Progress, silent
 from speechboard.core.texts import Reference
 from speechboard.kinds.registry import ChallengeName, open_challenge
-from speechboard.organiser.rank.deadline import Cutoff, check_deadline, screen
+from speechboard.organiser.rank.deadline import Cutoff, check_deadline, phase_of_uploads, ranked_phase, screen
 from speechboard.organiser.rank.downloads import find_downloads
 from speechboard.organiser.rank.entries import Entry, Selector, lookalikes
 from speechboard.organiser.rank.export import Destination, standings_files
@@ -27,12 +27,10 @@ from speechboard.organiser.rank.prizes import (
     build_table,
     interim_notice,
     moved_prizes,
-    phase_of_uploads,
-    ranked_phase,
     teams_without_entry,
     with_exclusions,
 )
-from speechboard.organiser.rank.site_records import fetched_records, read_exports
+from speechboard.organiser.rank.site_records import site_records
 from speechboard.organiser.rank.standings import Standings, origin_of
 from speechboard.organiser.rank.team_pages import team_pages
 from speechboard.organiser.rank.teams import Roster, organisers_accounts, read_teams
@@ -103,9 +101,8 @@ def rank(
     texts = load_reference(challenge, reference)
     if results:
         results.check(challenge, texts)
-    records, fetched = read_exports(downloads.exports), downloads.fetched
-    if fetched:
-        records = {**records, **fetched_records(fetched)}
+    fetched = downloads.fetched
+    records = site_records(downloads.exports, fetched)
     rules = ranked_phase(challenge, texts, phase, phase_of_uploads(challenge, downloads, records, phase_id))
     accounts = {upload.account for upload in downloads.uploads} | {record.owner for record in records.values()}
     on_site = fetched.organisers if fetched else ()

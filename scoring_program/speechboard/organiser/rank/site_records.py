@@ -1,4 +1,8 @@
-"""What the site recorded of each upload. A download's name has no hour and no state."""
+"""What the site recorded of each upload. A download's name has no hour and no state.
+
+They come from the record of `fetch`, and else from the site's export: any table whose header has `Created When` and
+another of the export's columns.
+"""
 
 import csv
 import io
@@ -8,7 +12,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
 
-from speechboard.core.files.archive import Member
+from speechboard.core.files.archive import ARCHIVE_SUFFIXES, Member
 from speechboard.core.problems import Problem, Refused, SetupError, organiser_input, shorten
 from speechboard.organiser.site.fetch_record import FETCH_RECORD, FetchRecord, moment_with_zone
 
@@ -56,20 +60,17 @@ class _Header:
     headings: list[str]  # in lower case
 
 
-def _header(text: str) -> _Header | None:
-    """Find the line that names the export's column of times, and another of its columns."""
-    known = {name.casefold() for name in _COLUMNS}
-    for lines_above, line in enumerate(text[:_HEADER_CHARACTERS].split("\n")[:_HEADER_LINES]):
-        for separator in _SEPARATORS:
-            headings = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
-            if _TIME_COLUMN.casefold() in headings and len(known.intersection(headings)) > 1:
-                return _Header(lines_above, separator, headings)
-    return None
+def site_records(exports: Iterable[Member], fetched: FetchRecord | None) -> SiteRecords:
+    """Return the record of each upload. Where `fetch` and an export both have one, that of `fetch` counts."""
+    records = dict(_read_exports(exports))
+    if fetched:
+        records.update(_fetched_records(fetched))
+    return records
 
 
 def is_export(file: Member) -> bool:
     """Tell the site's CSV export, even a faulty one, by its header, since the site gives the file no name."""
-    if file.size > _LARGEST_EXPORT:
+    if file.size > _LARGEST_EXPORT or file.base_name.endswith(ARCHIVE_SUFFIXES):
         return False
     try:
         text = file.text()
@@ -78,18 +79,33 @@ def is_export(file: Member) -> bool:
     return _header(text) is not None
 
 
-def _record(cells: list[str], file: str, line: int) -> UploadRecord:
-    number, name, owner, time, status, phase = cells
-    submitted = moment_with_zone(time)
-    if not re.fullmatch("[0-9]{1,18}", number):
-        cause = f"`{shorten(number)}` is not a submission's id"
-    elif submitted is None:
-        cause = f"`{shorten(time)}` is not a time with its zone, such as 2027-03-31T11:59:00Z"
-    elif status.casefold() not in _STATES:
-        cause = f"`{shorten(status)}` is not one of the site's states"
-    else:
-        return UploadRecord(int(number), owner, submitted, _STATES[status.casefold()], phase, name == _DELETED)
-    raise SetupError(Problem(file, cause, _FIX, line, code="unknown-state"))
+def _fetched_records(fetched: FetchRecord) -> SiteRecords:
+    """Return what `fetch` recorded of each upload."""
+    records = {}
+    for upload in fetched.uploads:
+        state = _STATES.get(upload.state.casefold())
+        if state is None:
+            cause = f"`{shorten(upload.state)}` is not one of the site's states"
+            raise SetupError(Problem(FETCH_RECORD, cause, "run `fetch` again", code="unknown-state"))
+        is_gone = upload.is_deleted and not upload.file  # a saved entry still counts after its owner deletes it
+        records[upload.id] = UploadRecord(upload.id, upload.owner, upload.submitted, state, fetched.phase_name, is_gone)
+    return records
+
+
+def _read_exports(files: Iterable[Member]) -> SiteRecords:
+    """Read the site's "Download as CSV" files, which must agree where they overlap."""
+    records: dict[int, UploadRecord] = {}
+    for file in files:
+        try:
+            with organiser_input():
+                found = list(_records_in(file))
+        except csv.Error as error:
+            raise SetupError(Problem(file.name, f"it is not valid CSV ({error})", _FIX, code="invalid-csv")) from None
+        for record in found:
+            if records.setdefault(record.id, record) != record:
+                cause = f"the upload {record.id} is recorded twice, in different ways"
+                raise SetupError(Problem(file.name, cause, "keep only the newest export", code="duplicate-upload"))
+    return records
 
 
 def _records_in(file: Member) -> Iterator[UploadRecord]:
@@ -110,30 +126,26 @@ def _records_in(file: Member) -> Iterator[UploadRecord]:
             yield _record(cells, file.name, header_line + rows.line_num)
 
 
-def fetched_records(fetched: FetchRecord) -> SiteRecords:
-    """Return what `fetch` recorded of each upload."""
-    records = {}
-    for upload in fetched.uploads:
-        state = _STATES.get(upload.state.casefold())
-        if state is None:
-            cause = f"`{shorten(upload.state)}` is not one of the site's states"
-            raise SetupError(Problem(FETCH_RECORD, cause, "run `fetch` again", code="unknown-state"))
-        is_gone = upload.is_deleted and not upload.file  # a saved entry still counts after its owner deletes it
-        records[upload.id] = UploadRecord(upload.id, upload.owner, upload.submitted, state, fetched.phase_name, is_gone)
-    return records
+def _header(text: str) -> _Header | None:
+    """Find the line that names the export's column of times, and another of its columns."""
+    known = {name.casefold() for name in _COLUMNS}
+    for lines_above, line in enumerate(text[:_HEADER_CHARACTERS].split("\n")[:_HEADER_LINES]):
+        for separator in _SEPARATORS:
+            headings = [cell.strip().strip('"').strip().casefold() for cell in line.split(separator)]
+            if _TIME_COLUMN.casefold() in headings and len(known.intersection(headings)) > 1:
+                return _Header(lines_above, separator, headings)
+    return None
 
 
-def read_exports(files: Iterable[Member]) -> SiteRecords:
-    """Read the site's "Download as CSV" files, which must agree where they overlap."""
-    records: dict[int, UploadRecord] = {}
-    for file in files:
-        try:
-            with organiser_input():
-                found = list(_records_in(file))
-        except csv.Error as error:
-            raise SetupError(Problem(file.name, f"it is not valid CSV ({error})", _FIX, code="invalid-csv")) from None
-        for record in found:
-            if records.setdefault(record.id, record) != record:
-                cause = f"the upload {record.id} is recorded twice, in different ways"
-                raise SetupError(Problem(file.name, cause, "keep only the newest export", code="duplicate-upload"))
-    return records
+def _record(cells: list[str], file: str, line: int) -> UploadRecord:
+    number, name, owner, time, status, phase = cells
+    submitted = moment_with_zone(time)
+    if not re.fullmatch("[0-9]{1,18}", number):
+        cause = f"`{shorten(number)}` is not a submission's id"
+    elif submitted is None:
+        cause = f"`{shorten(time)}` is not a time with its zone, such as 2027-03-31T11:59:00Z"
+    elif status.casefold() not in _STATES:
+        cause = f"`{shorten(status)}` is not one of the site's states"
+    else:
+        return UploadRecord(int(number), owner, submitted, _STATES[status.casefold()], phase, name == _DELETED)
+    raise SetupError(Problem(file, cause, _FIX, line, code="unknown-state"))
