@@ -17,7 +17,8 @@ from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.rank import rank
 from speechboard.organiser.rank.entries import Entry
 from speechboard.organiser.rank.fates import Fate
-from speechboard.organiser.rank.prizes import build_table
+from speechboard.organiser.rank.prizes import award_prize
+from speechboard.organiser.rank.rankings import build_table
 from speechboard.organiser.rank.stored import open_standings
 from speechboard.organiser.rank.teams import Team
 from support import GENERAL, LIGHT, SMALL, UNSEEN, baselines, cli, files_in, read_json, table, write
@@ -229,12 +230,12 @@ def test_a_deadline_within_a_day_needs_exact_times_or_the_last_id(rank, noon):
     ("rows", "cause"),
     [
         ([], "[unknown-upload-time]"),
-        ([(2, "c", "11:00:00", "Finished")], "gives the upload 2 to c"),
+        ([(2, "c", "11:00:00", "Finished")], "[owners-differ]"),
         ([(2, "b", "11h", "Finished")], "line 3"),
-        ([(2, "b", "11:00:00", "Done")], "states"),
+        ([(2, "b", "11:00:00", "Done")], "[unknown-state]"),
         ([(2, "b", "11:00:00", "Failed")], "`entry: 2`"),
         ([(2, "b", "11:00:00", "Finished"), (3, "c", "11:30:00", "Finished")], "3 (c)"),
-        ([(2, "b", "11:00:00", "Finished"), (2, "b", "13:00:00", "Finished")], "twice"),
+        ([(2, "b", "11:00:00", "Finished"), (2, "b", "13:00:00", "Finished")], "[duplicate-upload]"),
     ],
 )
 def test_an_export_that_leaves_a_doubt_stops_the_run(rank, noon, rows, cause):
@@ -290,7 +291,8 @@ def test_a_prize_is_provisional_until_its_own_task_is_confirmed():
     outcomes = {"task3": Outcome(0.1, np.full(10, 0.1))}
     winner = Entry(Team("a"), "a.zip", None, "", {}, outcomes, "", False, None, {})
     for confirmed, expected in [({"task1"}, ("USD 5 (provisional)", True)), ({"task3"}, ("USD 5", False))]:
-        (row,) = build_table(task, [replace(winner, confirmed=frozenset(confirmed))], None, []).rows
+        entries = [replace(winner, confirmed=frozenset(confirmed))]
+        (row,) = award_prize(build_table(task, entries, None, []), entries).rows
         assert (row.prize, row.provisional) == expected
 
 
@@ -332,7 +334,8 @@ def test_ranking_from_python(edition, fresh):
     assert rank.rank(open_challenge(str(edition)), uploads, reference=reference, output=output) == standings
     file = output / "standings.json"
     stored = open_standings(file)
-    assert stored.rankings["task1"] == standings.rankings[0].rows and stored.submissions == uploads.resolve()
+    assert stored.rankings["task1"] == standings.rankings[0].rows
+    assert (output / stored.submissions).resolve() == uploads.resolve()
     saved = json.loads(file.read_bytes())
     del saved["rankings"]["task1"]["rows"][0]["provisional"]  # as release 0.1.0 wrote it
     file.write_text(json.dumps(saved))

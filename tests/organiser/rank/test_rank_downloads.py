@@ -103,7 +103,7 @@ def site_export(*rows):
 
 
 def test_a_time_without_its_zone_stops_the_run(rank):
-    rank(TWO | site_export("1,a.zip,alpha,2030-02-05 10:00:00,Finished,Test")).run.fails(2, "with its zone")
+    rank(TWO | site_export("1,a.zip,alpha,2030-02-05 10:00:00,Finished,Test")).run.fails(2, "[invalid-date]")
 
 
 @pytest.mark.parametrize(("file", "phase"), [("Deleted File", "Test"), ("a.zip", "Dev")])

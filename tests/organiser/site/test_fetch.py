@@ -59,7 +59,7 @@ def test_a_run_that_was_cut_short_stops_rank_and_is_resumed(case):
     case.site.fault("GET", uploads[1].data.path, DROP, times=6)
     with pytest.raises(speechboard.SetupError, match="connection failed"):
         case.fetch()
-    with pytest.raises(speechboard.SetupError, match=r"not among the downloads.*beta"):
+    with pytest.raises(speechboard.SetupError, match=r"beta.*\[missing-downloads\]"):
         case.rank()
     assert case.fetch().new_ids == (uploads[1].id,)
     assert len(case.rank().counted_ids) == 2
@@ -80,7 +80,7 @@ def test_a_file_edited_at_home_is_neither_overwritten_nor_ranked(case):
     before = files_in(case.downloads)
     case.close()
     for command in (case.fetch, case.rank):
-        with pytest.raises(speechboard.SetupError, match="move it out"):
+        with pytest.raises(speechboard.SetupError, match=r"\[file-changed\]"):
             command()
     assert files_in(case.downloads) == before
     cli("fetch", case.address, "--phase", "test", "--output", case.downloads, "--force").ok()
@@ -146,7 +146,7 @@ def test_a_record_that_was_cut_short_stops_rank(case):
 def test_wrong_accounts_phases_and_folders_are_refused(case, tmp_path):
     case.submit("alpha")
     case.fetch()
-    cli("fetch", case.address, "--phase", "dev", "--output", case.downloads).fails(2, "--output of its own")
+    cli("fetch", case.address, "--phase", "dev", "--output", case.downloads).fails(2, "[wrong-phase]")
     cli("fetch", case.address, "--phase", "final", "--output", case.downloads).fails(2, "Development, Test")
     own = write(tmp_path / "own", {"fetched.json": "precious"})
     cli("fetch", case.address, "--phase", "test", "--output", own).fails(2, "fetched.json")

@@ -20,10 +20,8 @@ from speechboard.core.report import Signature
 from speechboard.kinds.notes.edition import METRICS, RENAMED_COLUMNS
 from speechboard.organiser.judge.judgement import JUDGE_JSON, RATES, title_of
 from speechboard.organiser.judge.review import FAILED, RATINGS
-from speechboard.organiser.rank.downloads import STANDINGS_JSON
-from speechboard.organiser.rank.prizes import Role
 from speechboard.organiser.rank.standings import with_marked_names
-from speechboard.organiser.rank.stored import open_standings
+from speechboard.organiser.rank.stored import STANDINGS_JSON, Role, open_standings
 
 LONE_SYSTEM = "This system"
 _TEXT = {"type": "string"}
@@ -236,7 +234,9 @@ def _rows(found: Sequence[_Found]) -> list[DomainRow]:
 
 def _files(comparison: DomainTable) -> Files:
     grid, notice = comparison.grid, " ".join(comparison.notices)
-    records = [[*cells, "; ".join(filter(None, (str(note), notice)))] for *cells, note in comparison.records()]
+    records = []
+    for *cells, note in comparison.records():
+        records.append([*cells, "; ".join(filter(None, (str(note), notice)))])
     blocks = [f"# {grid.title}", markdown_text(notice), markdown_table(grid), *map(markdown_text, grid.footnotes)]
     caption = " ".join([f"{grid.title}.", *grid.footnotes, notice]).strip()
     contents = (

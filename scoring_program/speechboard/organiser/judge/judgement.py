@@ -31,8 +31,8 @@ from speechboard.organiser.judge.review import (
     RATINGS,
     Review,
 )
-from speechboard.organiser.rank.downloads import STANDINGS_JSON, find_downloads
-from speechboard.organiser.rank.stored import open_standings
+from speechboard.organiser.rank.downloads import find_downloads
+from speechboard.organiser.rank.stored import STANDINGS_JSON, RankingRow, open_standings
 
 RATES = {"hallucination_rate": INVENTED, "contradiction_rate": CONTRADICTED}
 
@@ -53,12 +53,16 @@ class SystemToJudge:
 
 def _under_review(challenge: Challenge, file: Path) -> list[tuple[str, int | None, Archive]]:
     standings = open_standings(file)
-    rows = list({row.file: row for row in reversed(standings.rows) if row.review}.values())
-    rows.sort(key=lambda row: (row.rank, row.team.casefold()))
+    first_rows: dict[str, RankingRow] = {}  # by upload, which may stand in several rankings
+    for row in standings.rows:
+        if row.review:
+            first_rows.setdefault(row.file, row)
+    rows = sorted(first_rows.values(), key=lambda row: (row.rank, row.team.casefold()))
     if not rows:
         fix = "give the final standings of a BeTraC track's test phase"
         raise SetupError(Problem(str(file), "it marks no team for review", fix, code="no-team-to-review"))
-    downloads = find_downloads(standings.submissions, challenge.settings.limits, [file.parent], Findings())
+    source = (file.resolve().parent / standings.submissions).resolve()
+    downloads = find_downloads(source, challenge.settings.limits, [file.parent], Findings())
     uploads = {upload.name: upload for upload in downloads.uploads}
     found = []
     for row in rows:

@@ -31,13 +31,8 @@ from speechboard.core.files.archive import (
 from speechboard.core.problems import Failure, Findings, Problem, Refused, SetupError, organiser_input
 from speechboard.organiser.rank.fates import Decision, Fate
 from speechboard.organiser.rank.site_records import is_export
+from speechboard.organiser.rank.stored import TABLE_NAMES, TEAMS_FOLDER
 from speechboard.organiser.site.fetch_record import FETCH_RECORD, FetchRecord, read_record
-
-STANDINGS_JSON = "standings.json"
-STANDINGS_NAMES = ("standings.csv", STANDINGS_JSON, "standings.md", "standings.tex", "standings.html", "flags.csv")
-MATRIX_NAMES = ("languages.csv", "languages.md", "languages.tex")
-TABLE_NAMES = (*STANDINGS_NAMES, *MATRIX_NAMES)
-TEAMS_FOLDER = "teams"
 
 # The colon becomes an underscore inside a bulk download, and other signs on some file systems.
 _SITE_NAME = re.compile(

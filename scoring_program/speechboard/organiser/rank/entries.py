@@ -44,18 +44,6 @@ class Entry:
     evidence: Evidence = field(default_factory=Evidence)  # for the organiser alone
 
 
-def _part_rates(evaluation: Evaluation) -> dict[Part, dict[str, float]]:
-    rates = {}
-    for score in evaluation.parts:
-        if score.attempted:
-            rates[score.part] = {metric: rate.value for metric, rate in score.rates.items()}
-    return rates
-
-
-def _label(upload: Upload) -> str:
-    return upload.name if upload.id is None else str(upload.id)
-
-
 @dataclass
 class Selector:
     """Picks and scores each team's entry, and gathers the decisions and flags on the way."""
@@ -71,100 +59,68 @@ class Selector:
     _damaged: set[str] = field(default_factory=set)  # the names of uploads
     _digests: dict[str, str] = field(default_factory=dict)  # by upload
 
-    @property
-    def _allows_one_entry(self) -> bool:
-        return self.challenge.one_entry_per_team and self.is_final
+    def select(self, uploads: Sequence[Upload], roster: Roster, progress: Progress) -> list[Entry]:
+        """Return every team's entry and toplines, given the uploads that were in time."""
+        by_team: dict[Team, list[Upload]] = {}
+        for upload in uploads:
+            by_team.setdefault(roster.team_of(upload), []).append(upload)
+        entries = []
+        teams = list(by_team.items())
 
-    def _decide(self, upload: Upload, fate: Fate, reason: str = "") -> None:
-        self.decisions[upload.name] = upload.decided(fate, reason)
+        def select_for(index: int) -> tuple[list[Entry], dict[str, Decision], list[Flag]]:
+            own = replace(self, decisions={}, flags=[])
+            return own._team_entries(*teams[index]), own.decisions, own.flags
 
-    def _read(self, upload: Upload) -> Submission | None:
-        try:
-            archive = upload.open()
-            submission = load_submission(self.challenge, archive, self.reference, Admission(is_final=self.is_final))
-            self._digests[upload.name] = archive.digest()
-            return submission
-        except DamagedZip as damage:
-            self._damaged.add(upload.name)
-            self._decide(upload, Fate.REFUSED, str(replace(damage.problems[0], fix="download it again")))
-            return None
-        except Refused as refusal:
-            self._decide(upload, Fate.REFUSED, " ".join(refusal.lines()[:3]))
-            return None
-        except OSError as error:
-            cause = f"it can't be read here ({error.strerror})"
-            raise SetupError(Problem(upload.name, cause, "download it again", code="unreadable-upload")) from None
+        workers = self.evaluator.workers_for(submissions=len(teams))
+        with progress("Teams", len(teams)) as advance:
+            for own_entries, decisions, flags in parallel_map(select_for, range(len(teams)), workers):
+                entries += own_entries
+                self.decisions |= decisions
+                self.flags += flags
+                advance(1)
+        self.flags += [Flag("", Concern.WARNING, warning) for warning in baseline_warnings(self.evaluator)]
+        examined = [(entry.team.name, entry.evidence) for entry in entries if not entry.is_topline]
+        self.flags += suspects(examined, self.inspector, self.challenge.item_noun)
+        return entries
 
-    def _score(self, team: Team, upload: Upload, submission: Submission) -> Entry:
-        result = score_submission(self.challenge, self.evaluator, submission, detailed=True)
-        if submission.is_topline:
-            self._decide(upload, Fate.TOPLINE, "a cascade, shown without a rank")
-        else:
-            self._decide(upload, Fate.COUNTED)
-        organisers_own = (*self.reference.warnings, *baseline_warnings(self.evaluator))
-        for warning in result.report.warnings:
-            if warning not in organisers_own:
-                self.flags.append(Flag(team.name, Concern.WARNING, warning))
-        return Entry(
-            team=team,
-            file=upload.name,
-            id=upload.id,
-            digest=self._digests[upload.name],
-            scores=result.scores,
-            outcomes=result.evaluation.outcomes,
-            declared_team=submission.team,
-            is_topline=submission.is_topline,
-            report=result.report,
-            parts=_part_rates(result.evaluation),
-            unscored=tuple(figure.column.key for figure in result.report.figures if not figure.is_entered),
-            evidence=self.inspector.examine(result.evaluation),
-        )
+    def _team_entries(self, team: Team, uploads: list[Upload]) -> list[Entry]:
+        entries = []
+        for sequence in self._sequences(team, uploads):
+            entries += self._latest_valid(team, sequence)
+        rivals = []
+        for entry in entries:
+            if not entry.is_topline:
+                rivals.append(entry.file if entry.id is None else str(entry.id))
+        if len(rivals) > 1 and not team.unranked_because:
+            cause = f"the team has {len(rivals)} entries, and no rule picks one: {some(rivals)}"
+            raise SetupError(
+                Problem(
+                    team.name,
+                    cause,
+                    "choose one with `entry` in the teams file, or remove a file",
+                    code="several-entries",
+                )
+            )
+        return entries
 
-    def _check_agreement(self, team: Team, upload: Upload, submission: Submission | None) -> None:
-        """Stop if the site, or the teams file, takes another view of an upload that would be the entry."""
-        if team.unranked_because:
-            return
-        state = self.states.get(upload.name)
-        if submission is None and team.entry:
-            cause = f"the teams file chose it, and it is {self.decisions[upload.name].explanation}"
-            raise SetupError(Problem(upload.name, cause, "choose another `entry`", code="chosen-entry-invalid"))
-        if submission is None and state is State.ACCEPTED:
-            cause = f"the site accepted it, and here it is {self.decisions[upload.name].explanation}"
-            fix = "check the download, the reference and --phase; if the refusal is right, delete its row in the export"
-            raise SetupError(Problem(upload.name, cause, fix, code="accepted-entry-invalid"))
-        if submission and not submission.is_topline and state is State.FAILED and not team.entry:
-            cause = "it is valid, but it failed or was cancelled on the site"
-            fix = f"count it with `entry: {upload.id}` in the teams file, or take it out of the downloads"
-            raise SetupError(Problem(upload.name, cause, fix, code="failed-on-site"))
-
-    def _flag_dropped(self, entry: Entry, earlier: Upload, parts: set[str]) -> None:
-        """Flag the parts that only an earlier upload has, by task where the entry lacks a whole task."""
-        tasks = []
-        for ranking in self.challenge.rankings:
-            outcome = entry.outcomes.get(ranking.key)
-            if outcome and outcome.unranked_because and any(part.name in parts for part in ranking.parts):
-                tasks.append(ranking.key)
-        lacking = some(tasks or sorted(parts))
-        evidence = f"The last upload, {entry.id}, counts. It lacks {lacking}, which {earlier.id} entered."
-        self.flags.append(Flag(entry.team.name, Concern.TASK_DROPPED if tasks else Concern.PART_DROPPED, evidence))
-
-    def _replace_earlier(self, entry: Entry, counted: Submission, earlier: Sequence[Upload]) -> None:
-        """Record what the entry replaces, and flag a second entry or anything that the team lost by it."""
-        team, last = entry.team.name, entry.id
-        seen = counted.filled_parts
-        for upload in reversed(earlier):
-            submission = self._read(upload)
-            if submission is None:
-                continue
-            self._decide(upload, Fate.REPLACED, f"by {last}")
-            if submission.is_topline or self.states.get(upload.name) is State.FAILED:
-                continue
-            if self._allows_one_entry:
-                evidence = f"{upload.id} is valid too, where one entry is allowed. The later one, {last}, counts."
-                self.flags.append(Flag(team, Concern.SEVERAL_UPLOADS, evidence))
-            if dropped := submission.filled_parts - seen:
-                self._flag_dropped(entry, upload, dropped)
-                seen |= dropped
+    def _sequences(self, team: Team, uploads: list[Upload]) -> list[list[Upload]]:
+        """Split a team's uploads into sequences. Only within a sequence does a later upload replace an earlier."""
+        if team.entry:
+            chosen = [upload for upload in uploads if team.chose(upload)]
+            if not chosen:
+                cause = f"the entry {team.entry} of {team.name} is not among its uploads that were in time"
+                raise SetupError(
+                    Problem("The teams file", cause, f"use one of {some(map(_label, uploads))}", code="unknown-entry")
+                )
+            for upload in uploads:
+                self._decide(upload, Fate.NOT_CHOSEN, "the teams file names another entry")
+            return [[upload] for upload in chosen]
+        without_id = [[upload] for upload in uploads if upload.id is None]
+        by_account: dict[str, list[Upload]] = {}
+        for upload in uploads:
+            if upload.id is not None:
+                by_account.setdefault(upload.account if self._allows_one_entry else "", []).append(upload)
+        return [*without_id, *by_account.values()]
 
     def _latest_valid(self, team: Team, uploads: Sequence[Upload]) -> list[Entry]:
         """Return the last valid entry, and any toplines sent after it."""
@@ -191,65 +147,100 @@ class Selector:
             break
         return entries
 
-    def _sequences(self, team: Team, uploads: list[Upload]) -> list[list[Upload]]:
-        """Split a team's uploads into sequences. Only within a sequence does a later upload replace an earlier."""
-        if team.entry:
-            chosen = [upload for upload in uploads if team.chose(upload)]
-            if not chosen:
-                cause = f"the entry {team.entry} of {team.name} is not among its uploads that were in time"
-                raise SetupError(
-                    Problem("The teams file", cause, f"use one of {some(map(_label, uploads))}", code="unknown-entry")
-                )
-            for upload in uploads:
-                self._decide(upload, Fate.NOT_CHOSEN, "the teams file names another entry")
-            return [[upload] for upload in chosen]
-        without_id = [[upload] for upload in uploads if upload.id is None]
-        by_account: dict[str, list[Upload]] = {}
-        for upload in uploads:
-            if upload.id is not None:
-                by_account.setdefault(upload.account if self._allows_one_entry else "", []).append(upload)
-        return [*without_id, *by_account.values()]
+    def _read(self, upload: Upload) -> Submission | None:
+        try:
+            archive = upload.open()
+            submission = load_submission(self.challenge, archive, self.reference, Admission(is_final=self.is_final))
+            self._digests[upload.name] = archive.digest()
+            return submission
+        except DamagedZip as damage:
+            self._damaged.add(upload.name)
+            self._decide(upload, Fate.REFUSED, str(replace(damage.problems[0], fix="download it again")))
+            return None
+        except Refused as refusal:
+            self._decide(upload, Fate.REFUSED, " ".join(refusal.lines()[:3]))
+            return None
+        except OSError as error:
+            cause = f"it can't be read here ({error.strerror})"
+            raise SetupError(Problem(upload.name, cause, "download it again", code="unreadable-upload")) from None
 
-    def _team_entries(self, team: Team, uploads: list[Upload]) -> list[Entry]:
-        entries = []
-        for sequence in self._sequences(team, uploads):
-            entries += self._latest_valid(team, sequence)
-        rivals = [str(entry.file if entry.id is None else entry.id) for entry in entries if not entry.is_topline]
-        if len(rivals) > 1 and not team.unranked_because:
-            cause = f"the team has {len(rivals)} entries, and no rule picks one: {some(rivals)}"
-            raise SetupError(
-                Problem(
-                    team.name,
-                    cause,
-                    "choose one with `entry` in the teams file, or remove a file",
-                    code="several-entries",
-                )
-            )
-        return entries
+    def _check_agreement(self, team: Team, upload: Upload, submission: Submission | None) -> None:
+        """Stop if the site, or the teams file, takes another view of an upload that would be the entry."""
+        if team.unranked_because:
+            return
+        state = self.states.get(upload.name)
+        if submission is None and team.entry:
+            cause = f"the teams file chose it, and it is {self.decisions[upload.name].explanation}"
+            raise SetupError(Problem(upload.name, cause, "choose another `entry`", code="chosen-entry-invalid"))
+        if submission is None and state is State.ACCEPTED:
+            cause = f"the site accepted it, and here it is {self.decisions[upload.name].explanation}"
+            fix = "check the download, the reference and --phase; if the refusal is right, delete its row in the export"
+            raise SetupError(Problem(upload.name, cause, fix, code="accepted-entry-invalid"))
+        if submission and not submission.is_topline and state is State.FAILED and not team.entry:
+            cause = "it is valid, but it failed or was cancelled on the site"
+            fix = f"count it with `entry: {upload.id}` in the teams file, or take it out of the downloads"
+            raise SetupError(Problem(upload.name, cause, fix, code="failed-on-site"))
 
-    def select(self, uploads: Sequence[Upload], roster: Roster, progress: Progress) -> list[Entry]:
-        """Return every team's entry and toplines, given the uploads that were in time."""
-        by_team: dict[Team, list[Upload]] = {}
-        for upload in uploads:
-            by_team.setdefault(roster.team_of(upload), []).append(upload)
-        entries = []
-        teams = list(by_team.items())
+    def _score(self, team: Team, upload: Upload, submission: Submission) -> Entry:
+        result = score_submission(self.challenge, self.evaluator, submission, detailed=True)
+        if submission.is_topline:
+            self._decide(upload, Fate.TOPLINE, "a cascade, shown without a rank")
+        else:
+            self._decide(upload, Fate.COUNTED)
+        organisers_own = (*self.reference.warnings, *baseline_warnings(self.evaluator))
+        for warning in result.report.warnings:
+            if warning not in organisers_own:
+                self.flags.append(Flag(team.name, Concern.WARNING, warning))
+        return Entry(
+            team=team,
+            file=upload.name,
+            id=upload.id,
+            digest=self._digests[upload.name],
+            scores=result.scores,
+            outcomes=result.evaluation.outcomes,
+            declared_team=submission.team,
+            is_topline=submission.is_topline,
+            report=result.report,
+            parts=_part_rates(result.evaluation),
+            unscored=tuple(figure.column.key for figure in result.report.figures if not figure.is_entered),
+            evidence=self.inspector.examine(result.evaluation),
+        )
 
-        def select_for(index: int) -> tuple[list[Entry], dict[str, Decision], list[Flag]]:
-            own = replace(self, decisions={}, flags=[])
-            return own._team_entries(*teams[index]), own.decisions, own.flags
+    def _replace_earlier(self, entry: Entry, counted: Submission, earlier: Sequence[Upload]) -> None:
+        """Record what the entry replaces, and flag a second entry or anything that the team lost by it."""
+        team, last = entry.team.name, entry.id
+        seen = counted.filled_parts
+        for upload in reversed(earlier):
+            submission = self._read(upload)
+            if submission is None:
+                continue
+            self._decide(upload, Fate.REPLACED, f"by {last}")
+            if submission.is_topline or self.states.get(upload.name) is State.FAILED:
+                continue
+            if self._allows_one_entry:
+                evidence = f"{upload.id} is valid too, where one entry is allowed. The later one, {last}, counts."
+                self.flags.append(Flag(team, Concern.SEVERAL_UPLOADS, evidence))
+            if dropped := submission.filled_parts - seen:
+                self._flag_dropped(entry, upload, dropped)
+                seen |= dropped
 
-        workers = self.evaluator.workers_for(submissions=len(teams))
-        with progress("Teams", len(teams)) as advance:
-            for own_entries, decisions, flags in parallel_map(select_for, range(len(teams)), workers):
-                entries += own_entries
-                self.decisions |= decisions
-                self.flags += flags
-                advance(1)
-        self.flags += [Flag("", Concern.WARNING, warning) for warning in baseline_warnings(self.evaluator)]
-        examined = [(entry.team.name, entry.evidence) for entry in entries if not entry.is_topline]
-        self.flags += suspects(examined, self.inspector, self.challenge.item_noun)
-        return entries
+    def _flag_dropped(self, entry: Entry, earlier: Upload, parts: set[str]) -> None:
+        """Flag the parts that only an earlier upload has, by task where the entry lacks a whole task."""
+        tasks = []
+        for ranking in self.challenge.rankings:
+            outcome = entry.outcomes.get(ranking.key)
+            if outcome and outcome.unranked_because and any(part.name in parts for part in ranking.parts):
+                tasks.append(ranking.key)
+        lacking = some(tasks or sorted(parts))
+        evidence = f"The last upload, {entry.id}, counts. It lacks {lacking}, which {earlier.id} entered."
+        self.flags.append(Flag(entry.team.name, Concern.TASK_DROPPED if tasks else Concern.PART_DROPPED, evidence))
+
+    def _decide(self, upload: Upload, fate: Fate, reason: str = "") -> None:
+        self.decisions[upload.name] = upload.decided(fate, reason)
+
+    @property
+    def _allows_one_entry(self) -> bool:
+        return self.challenge.one_entry_per_team and self.is_final
 
 
 def lookalikes(entries: Sequence[Entry]) -> list[Flag]:
@@ -270,3 +261,15 @@ def lookalikes(entries: Sequence[Entry]) -> list[Flag]:
             evidence = f"Shared with {some(sorted(names - {name}))}: {shared}. If they are one team, join them."
             flags.append(Flag(name, concern, evidence))
     return flags
+
+
+def _part_rates(evaluation: Evaluation) -> dict[Part, dict[str, float]]:
+    rates = {}
+    for score in evaluation.parts:
+        if score.attempted:
+            rates[score.part] = {metric: rate.value for metric, rate in score.rates.items()}
+    return rates
+
+
+def _label(upload: Upload) -> str:
+    return upload.name if upload.id is None else str(upload.id)

@@ -36,40 +36,12 @@ class _Match:
     share: float
 
 
-def _private_errors(tables: Sequence[_Table], baseline: ErrorHashes | None) -> ErrorHashes:
-    """Return a row for each table, with 0 in place of the errors that the baseline or many teams have."""
-    errors = np.array([table.errors for table in tables])
-    # One number for a hash at its place, so that a single sort counts them all.
-    placed = errors + (np.arange(errors.shape[1], dtype=np.uint64) << _HASH_BITS)
-    teams = np.array([table.team for table in tables], dtype=object)
-    by_team = [np.unique(placed[teams == team]) for team in set(teams)]
-    distinct, team_counts = np.unique(np.concatenate(by_team), return_counts=True)
-    is_public = np.isin(placed, distinct[team_counts >= _TEAMS_OF_A_PUBLIC_ERROR])
-    if baseline is not None:
-        is_public |= errors == baseline
-    errors[is_public] = 0
-    return errors
-
-
-def _matches(tables: Sequence[_Table], inspector: Inspector) -> Iterator[_Match]:
-    """Compare the tables of one subset, in whatever folder."""
-    private = _private_errors(tables, inspector.baseline_errors(tables[0].part.subset))
-    has_errors = np.array([table.errors > 0 for table in tables], dtype=np.float32)
-    compared = has_errors @ has_errors.T
-    for own, own_private, own_compared in zip(tables, private, compared, strict=True):
-        is_same = (private == own_private) & (own_private > 0)
-        has_enough = is_same.sum(axis=1, dtype=np.uint32) >= _SHARED_IN_PRIVATE * own_compared
-        for index in np.flatnonzero(has_enough):
-            other = tables[index]
-            if other.team == own.team:
-                continue
-            both_err = (own.errors > 0) & (other.errors > 0)
-            items = int(both_err.reshape(-1, inspector.hashes_per_item).any(axis=1).sum())
-            if items < inspector.fewest_items:
-                continue
-            share = float(np.mean(own.errors[both_err] == other.errors[both_err]))
-            if share >= inspector.suspicious_share(own.part.subset):
-                yield _Match(own, other, items, share)
+def suspects(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str) -> list[Flag]:
+    """Flag what each entry shows by itself, and the errors that entries of different teams share."""
+    flags = [Flag("", Concern.WARNING, inspector.warning)] if inspector.warning else []
+    for team, evidence in entries:
+        flags += [Flag(team, sign, words) for sign, words in evidence.signs.items()]
+    return flags + _shared_errors(entries, inspector, item_noun)
 
 
 def _shared_errors(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str) -> list[Flag]:
@@ -96,9 +68,37 @@ def _shared_errors(entries: Sequence[TeamEvidence], inspector: Inspector, item_n
     return flags
 
 
-def suspects(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str) -> list[Flag]:
-    """Flag what each entry shows by itself, and the errors that entries of different teams share."""
-    flags = [Flag("", Concern.WARNING, inspector.warning)] if inspector.warning else []
-    for team, evidence in entries:
-        flags += [Flag(team, sign, words) for sign, words in evidence.signs.items()]
-    return flags + _shared_errors(entries, inspector, item_noun)
+def _matches(tables: Sequence[_Table], inspector: Inspector) -> Iterator[_Match]:
+    """Compare the tables of one subset, in whatever folder."""
+    private = _private_errors(tables, inspector.baseline_errors(tables[0].part.subset))
+    has_errors = np.array([table.errors > 0 for table in tables], dtype=np.float32)
+    compared = has_errors @ has_errors.T
+    for own, own_private, own_compared in zip(tables, private, compared, strict=True):
+        is_same = (private == own_private) & (own_private > 0)
+        has_enough = is_same.sum(axis=1, dtype=np.uint32) >= _SHARED_IN_PRIVATE * own_compared
+        for index in np.flatnonzero(has_enough):
+            other = tables[index]
+            if other.team == own.team:
+                continue
+            both_err = (own.errors > 0) & (other.errors > 0)
+            items = int(both_err.reshape(-1, inspector.hashes_per_item).any(axis=1).sum())
+            if items < inspector.fewest_items:
+                continue
+            share = float(np.mean(own.errors[both_err] == other.errors[both_err]))
+            if share >= inspector.suspicious_share(own.part.subset):
+                yield _Match(own, other, items, share)
+
+
+def _private_errors(tables: Sequence[_Table], baseline: ErrorHashes | None) -> ErrorHashes:
+    """Return a row for each table, with 0 in place of the errors that the baseline or many teams have."""
+    errors = np.array([table.errors for table in tables])
+    # One number for a hash at its place, so that a single sort counts them all.
+    placed = errors + (np.arange(errors.shape[1], dtype=np.uint64) << _HASH_BITS)
+    teams = np.array([table.team for table in tables], dtype=object)
+    by_team = [np.unique(placed[teams == team]) for team in set(teams)]
+    distinct, team_counts = np.unique(np.concatenate(by_team), return_counts=True)
+    is_public = np.isin(placed, distinct[team_counts >= _TEAMS_OF_A_PUBLIC_ERROR])
+    if baseline is not None:
+        is_public |= errors == baseline
+    errors[is_public] = 0
+    return errors

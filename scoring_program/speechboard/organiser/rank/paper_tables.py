@@ -9,7 +9,8 @@ from speechboard.core.evaluator import Evaluator
 from speechboard.core.metrics.statistics import TIE_DECIMALS
 from speechboard.core.tasks import Metric, Part, Task
 from speechboard.organiser.rank.entries import Entry
-from speechboard.organiser.rank.prizes import BASELINE_NAME, Ranking, Role, published_system, why_excluded, why_unranked
+from speechboard.organiser.rank.rankings import BASELINE_NAME, Ranking, published_system, why_excluded, why_unranked
+from speechboard.organiser.rank.stored import Role
 
 _LANGUAGE_DECIMALS = 3
 _WITHOUT_BEST = ("words",)  # a longer note is not a better one
@@ -56,28 +57,35 @@ class _Comparison:
     best: frozenset[str]
 
 
-def _best(values: Mapping[str, float], barred: Mapping[str, str], metric: Metric) -> frozenset[str]:
-    if metric.key in _WITHOUT_BEST:
-        return frozenset()
-    contenders = {name: round(value, TIE_DECIMALS) for name, value in values.items() if name not in barred}
-    pick = max if metric.higher_is_better else min
-    best = pick(contenders.values(), default=None)
-    return frozenset(name for name, value in contenders.items() if value == best)
+def build_matrices(
+    challenge: Challenge, evaluator: Evaluator, entries: Sequence[Entry], tables: Sequence[Ranking]
+) -> tuple[Matrix, ...]:
+    """Return the main table, and then one for each folder or metric that repeats its languages."""
+    builder = _Builder(challenge, evaluator, entries, tables)
+    first, *others = challenge.parts
+    if first.folder or others:
+        return builder.by_language()
+    return (builder.by_metric(first, challenge.published_results(evaluator.reference)),)
 
 
-def _folder_groups(parts: Sequence[Part]) -> list[list[Part]]:
-    """Join the folders that share no language, so that each group has a language once."""
-    groups: list[list[Part]] = []
-    for folder in dict.fromkeys(part.folder for part in parts):
-        own = [part for part in parts if part.folder == folder]
-        languages = {part.subset for part in own}
-        for group in groups:
-            if languages.isdisjoint(part.subset for part in group):
-                group.extend(own)
-                break
-        else:
-            groups.append(own)
-    return groups
+def matrix_records(matrices: Sequence[Matrix]) -> list[dict[str, object]]:
+    """Return the rows of languages.csv, by column. The tasks' scores are left to standings.csv."""
+    keys: dict[str, None] = {}
+    for matrix in matrices:
+        keys |= dict.fromkeys(measure.key for measure in matrix.measures if not measure.is_task)
+    records = []
+    for matrix in matrices:
+        measures = [measure for measure in matrix.measures if not measure.is_task]
+        for system in matrix.systems:
+            record: dict[str, object] = {"team": system.name, "role": str(system.role)}
+            if matrix.metric:
+                record |= {"folders": " + ".join(matrix.folders), "metric": matrix.metric.key}
+            record |= keys
+            record |= {measure.key: system.values.get(measure) for measure in measures}
+            record["best_in"] = " ".join(measure.key for measure in measures if measure in system.best)
+            record["note"] = system.note
+            records.append(record)
+    return records
 
 
 class _Builder:
@@ -86,7 +94,8 @@ class _Builder:
         self._tables = {table.ranking.key: table for table in tables}
         self._shown_columns = challenge.unranked_columns
         order = [row.file for row in tables[0].rows] if tables else [entry.file for entry in entries]
-        self._entries = {each.file: each for each in sorted(entries, key=lambda e: order.index(e.file))}
+        in_order = sorted(entries, key=lambda entry: order.index(entry.file))
+        self._entries = {entry.file: entry for entry in in_order}
         self._own_rankings: dict[Part, list[str]] = {}  # the keys of those that are about a part's folder alone
         for table in tables:
             if len(table.ranking.folders) <= 1:
@@ -190,32 +199,25 @@ class _Builder:
         return Matrix(measures, tuple(systems))
 
 
-def build_matrices(
-    challenge: Challenge, evaluator: Evaluator, entries: Sequence[Entry], tables: Sequence[Ranking]
-) -> tuple[Matrix, ...]:
-    """Return the main table, and then one for each folder or metric that repeats its languages."""
-    builder = _Builder(challenge, evaluator, entries, tables)
-    first, *others = challenge.parts
-    if first.folder or others:
-        return builder.by_language()
-    return (builder.by_metric(first, challenge.published_results(evaluator.reference)),)
+def _best(values: Mapping[str, float], barred: Mapping[str, str], metric: Metric) -> frozenset[str]:
+    if metric.key in _WITHOUT_BEST:
+        return frozenset()
+    contenders = {name: round(value, TIE_DECIMALS) for name, value in values.items() if name not in barred}
+    pick = max if metric.higher_is_better else min
+    best = pick(contenders.values(), default=None)
+    return frozenset(name for name, value in contenders.items() if value == best)
 
 
-def matrix_records(matrices: Sequence[Matrix]) -> list[dict[str, object]]:
-    """Return the rows of languages.csv, by column. The tasks' scores are left to standings.csv."""
-    keys: dict[str, None] = {}
-    for matrix in matrices:
-        keys |= dict.fromkeys(measure.key for measure in matrix.measures if not measure.is_task)
-    records = []
-    for matrix in matrices:
-        measures = [measure for measure in matrix.measures if not measure.is_task]
-        for system in matrix.systems:
-            record: dict[str, object] = {"team": system.name, "role": str(system.role)}
-            if matrix.metric:
-                record |= {"folders": " + ".join(matrix.folders), "metric": matrix.metric.key}
-            record |= keys
-            record |= {measure.key: system.values.get(measure) for measure in measures}
-            record["best_in"] = " ".join(measure.key for measure in measures if measure in system.best)
-            record["note"] = system.note
-            records.append(record)
-    return records
+def _folder_groups(parts: Sequence[Part]) -> list[list[Part]]:
+    """Join the folders that share no language, so that each group has a language once."""
+    groups: list[list[Part]] = []
+    for folder in dict.fromkeys(part.folder for part in parts):
+        own = [part for part in parts if part.folder == folder]
+        languages = {part.subset for part in own}
+        for group in groups:
+            if languages.isdisjoint(part.subset for part in group):
+                group.extend(own)
+                break
+        else:
+            groups.append(own)
+    return groups

@@ -1,41 +1,71 @@
-"""Who wins: which phase pays, each ranking's places and prizes, and the prizes that an exclusion moves."""
+"""Who gets the prize.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+1. Only the deciding phase pays, and only once it has ended.
+2. A task's prize goes to its best-ranked team that is not under `no_prize`. Teams that tie share it.
+3. It is provisional until a verdict confirms the entry in that task.
+
+Who has a rank is decided in rankings.py, and what a verdict confirms in verdicts.py.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from enum import StrEnum
 
-import numpy as np
-
-from speechboard.core.aggregates import Outcome
-from speechboard.core.challenge import PublishedResult
-from speechboard.core.metrics.statistics import TIE_DECIMALS, Interval, interval, paired_p_value, rank_ranges, ranks
-from speechboard.core.problems import some
-from speechboard.core.tasks import Task
+from speechboard.core.challenge import Challenge
+from speechboard.core.edition import Phase
+from speechboard.core.metrics.statistics import TIE_DECIMALS
+from speechboard.core.problems import Findings, some
 from speechboard.organiser.rank.deadline import Cutoff
-from speechboard.organiser.rank.downloads import Upload
 from speechboard.organiser.rank.entries import Entry
-from speechboard.organiser.rank.fates import Concern, Decision, Fate, Flag
-from speechboard.organiser.rank.teams import Roster, Team
+from speechboard.organiser.rank.fates import Concern, Flag
+from speechboard.organiser.rank.rankings import Ranking
+from speechboard.organiser.rank.stored import RankingRow, Role
 from speechboard.organiser.site.fetch_record import FetchRecord
 
 _INTERIM = "These standings are interim, and award no prize"
 
-BASELINE_NAME = "Baseline"
 
-_REJECTED = (Fate.REFUSED, Fate.LATE)
-_ENTERED = (Fate.COUNTED, Fate.UNRANKED)
-
-
-def machine_time() -> datetime:
-    """Return the time by this machine's clock."""
-    return datetime.now(UTC)
+def phase_pays(challenge: Challenge, phase: Phase, is_interim: bool, findings: Findings) -> bool:
+    """Tell whether a phase's standings award prizes, and warn of a sealed phase that never will."""
+    deciding = challenge.settings.deciding_phase
+    if phase.sealed and phase != deciding:
+        findings.warn(f"The phase {phase.name} awards no prize, since the phase {deciding.name} decides the challenge.")
+    return phase == deciding and not is_interim
 
 
-def _is_closed_by_last_id(fetched: FetchRecord | None, last_id: int | None) -> bool:
-    if last_id is None:
-        return False
-    return not fetched or any(upload.id >= last_id for upload in fetched.uploads)
+def award_prize(table: Ranking, entries: Sequence[Entry]) -> Ranking:
+    """Return the ranking with its task's prize in the rows of the winners."""
+    task = table.ranking
+    by_file = {entry.file: entry for entry in entries}
+    eligible_ranks = {}  # by file
+    for row in table.rows:
+        if row.rank and not by_file[row.file].team.no_prize_because:
+            eligible_ranks[row.file] = row.rank
+    if not task.prize or not eligible_ranks:
+        return table
+    best_rank = min(eligible_ranks.values())
+    winners = [file for file, rank in eligible_ranks.items() if rank == best_rank]
+    rows = []
+    for row in table.rows:
+        if row.file in winners:
+            is_provisional = task.key not in by_file[row.file].confirmed
+            rows.append(_with_prize(row, task.prize, len(winners), is_provisional))
+        else:
+            rows.append(row)
+    return replace(table, rows=tuple(rows))
+
+
+def _with_prize(row: RankingRow, prize: str, sharing: int, is_provisional: bool) -> RankingRow:
+    terms = []
+    if sharing > 1:
+        terms.append(f"shared by {sharing}")
+    if is_provisional:
+        terms.append("provisional")
+    if terms:
+        prize = f"{prize} ({', '.join(terms)})"
+    note = "" if row.rank == 1 else "takes the prize, since no team above is eligible"
+    return replace(row, prize=prize, provisional=is_provisional, note=note)
 
 
 def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
@@ -58,218 +88,15 @@ def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
     return f"{_INTERIM}: the uploads were fetched at {moment:%Y-%m-%d %H:%M:%S} UTC, and the phase takes them {until}"
 
 
-class Role(StrEnum):
-    """What a row stands for. Only an entry can have a rank."""
-
-    ENTRY = "entry"
-    BASELINE = "baseline"
-    TOPLINE = "topline"
+def machine_time() -> datetime:
+    """Return the time by this machine's clock."""
+    return datetime.now(UTC)
 
 
-@dataclass(frozen=True)
-class Gap:
-    """This row's score minus the other's."""
-
-    against: str
-    difference: float
-    interval: Interval | None = None
-    p_value: float | None = None
-
-
-@dataclass(frozen=True)
-class RankingRow:
-    """One system in one ranking."""
-
-    team: str
-    role: Role
-    score: float | None
-    interval: Interval | None = None
-    rank: int | None = None
-    rank_range: tuple[int, int] | None = None
-    language: str = ""
-    prize: str = ""
-    provisional: bool = False  # the prize still awaits a passing verdict
-    review: bool = False
-    next: Gap | None = None
-    baseline: Gap | None = None
-    note: str = ""
-    id: int | None = None
-    file: str = ""
-    digest: str = ""
-    scores: Mapping[str, float] = field(default_factory=dict)  # as in scores.json
-    unscored: tuple[str, ...] = ()  # the keys of `scores` whose task wasn't entered, and whose number only stands in
-
-    def real_score(self, column: str) -> float | None:
-        """Return the score in any column, unless its task wasn't entered."""
-        return None if column in self.unscored else self.scores.get(column)
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """One ranking's rows, in the order shown."""
-
-    ranking: Task
-    rows: tuple[RankingRow, ...]
-
-
-def _gap(own: Outcome, other: Outcome, name: str) -> Gap:
-    if own.samples is None or other.samples is None:
-        return Gap(name, own.value - other.value)
-    differences = own.samples - other.samples
-    return Gap(name, own.value - other.value, interval(differences), paired_p_value(differences))
-
-
-def why_excluded(entry: Entry) -> str:
-    """Say why an entry has no rank in any task, or return an empty text."""
-    role = "cascade, unranked topline" if entry.is_topline else ""
-    return "; ".join(filter(None, (role, entry.team.unranked_because, entry.unranked_because)))
-
-
-def why_unranked(entry: Entry, key: str) -> str:
-    """Say why an entry has no rank in one task, or return an empty text."""
-    if entry.is_topline:
-        return why_excluded(entry)
-    return "; ".join(filter(None, (why_excluded(entry), entry.loses.get(key), entry.outcomes[key].unranked_because)))
-
-
-def _row(entry: Entry, key: str, baseline: Outcome | None) -> RankingRow:
-    outcome = entry.outcomes[key]
-    attempted = not outcome.unranked_because
-    gap = _gap(outcome, baseline, Role.BASELINE.value) if baseline and attempted else None
-    if gap and outcome.p_against_baseline is not None:
-        gap = replace(gap, p_value=outcome.p_against_baseline)
-    return RankingRow(
-        entry.team.name,
-        Role.TOPLINE if entry.is_topline else Role.ENTRY,
-        outcome.value if attempted else None,
-        outcome.interval if attempted else None,
-        language=outcome.chosen.subset if outcome.chosen and attempted else "",
-        baseline=gap,
-        note=why_unranked(entry, key),
-        id=entry.id,
-        file=entry.file,
-        digest=entry.digest,
-        scores=entry.scores,
-        unscored=entry.unscored,
-    )
-
-
-def _with_prize(row: RankingRow, ranking: Task, entry: Entry, sharing: int) -> RankingRow:
-    is_provisional = ranking.key not in entry.confirmed
-    terms = []
-    if sharing > 1:
-        terms.append(f"shared by {sharing}")
-    if is_provisional:
-        terms.append("provisional")
-    prize = f"{ranking.prize} ({', '.join(terms)})" if terms else ranking.prize
-    note = "" if row.rank == 1 else "takes the prize, since no team above is eligible"
-    return replace(row, prize=prize, provisional=is_provisional, note=note)
-
-
-def _ranked_rows(ranking: Task, entries: list[Entry], baseline: Outcome | None) -> Iterator[RankingRow]:
-    if not entries:
-        return
-    sign = 1 if ranking.column.higher_is_better else -1
-    outcomes = [entry.outcomes[ranking.key] for entry in entries]
-    values = np.array([sign * outcome.value for outcome in outcomes])
-    places = [int(place) for place in ranks(values)]
-    ranges = rank_ranges([sign * outcome.samples for outcome in outcomes if outcome.samples is not None])
-    eligible = [place for place, entry in zip(places, entries, strict=True) if not entry.team.no_prize_because]
-    winning = min(eligible, default=0)
-    order = sorted(range(len(entries)), key=lambda index: (places[index], entries[index].team.name.casefold()))
-    for index, below in zip(order, [*order[1:], None], strict=True):
-        entry, place, (best, worst) = entries[index], places[index], ranges[index]
-        row = replace(
-            _row(entry, ranking.key, baseline),
-            rank=place,
-            rank_range=(min(best, place), max(worst, place)),
-            review=place <= ranking.reviewed,
-            next=None if below is None else _gap(outcomes[index], outcomes[below], entries[below].team.name),
-        )
-        if entry.team.no_prize_because:
-            row = replace(row, note=f"not eligible for a prize: {entry.team.no_prize_because}")
-        elif ranking.prize and place == winning:
-            row = _with_prize(row, ranking, entry, sharing=eligible.count(winning))
-        yield row
-
-
-def published_system(result: PublishedResult) -> tuple[Role, str]:
-    """Return the role and the note of a published result."""
-    if result.is_topline:
-        return Role.TOPLINE, "cascade, unranked topline; published result"
-    return Role.BASELINE, "published result"
-
-
-def _published_row(result: PublishedResult, ranking: Task) -> RankingRow:
-    role, note = published_system(result)
-    return RankingRow(result.name, role, result.scores[ranking.metric.key], note=note, scores=result.scores)
-
-
-def build_table(
-    ranking: Task,
-    entries: Sequence[Entry],
-    baseline: Outcome | None,
-    published: Sequence[PublishedResult],
-    without_entry: Sequence[RankingRow] = (),
-) -> Ranking:
-    """Rank the entries. Ranked teams come first, then baselines and toplines, then the unranked."""
-    key = ranking.key
-    ranked = list(_ranked_rows(ranking, [entry for entry in entries if not why_unranked(entry, key)], baseline))
-    others = [_row(entry, key, baseline) for entry in entries if why_unranked(entry, key)]
-    others += without_entry
-    if baseline:
-        others.append(RankingRow(BASELINE_NAME, Role.BASELINE, baseline.value, baseline.interval))
-    others += [_published_row(result, ranking) for result in published if ranking.metric.key in result.scores]
-    sign = -1 if ranking.column.higher_is_better else 1
-    others.sort(
-        key=lambda row: (row.role is Role.ENTRY, row.score is None, sign * (row.score or 0), row.team.casefold())
-    )
-    return Ranking(ranking, (*ranked, *others))
-
-
-def with_exclusions(decisions: Sequence[Decision], entries: Sequence[Entry]) -> tuple[Decision, ...]:
-    """Return the decisions, in which the entry of an excluded or disqualified team no longer counts."""
-    reasons = {entry.file: why_excluded(entry) for entry in entries}
-    revised = []
-    for decision in decisions:
-        if decision.fate is Fate.COUNTED and reasons[decision.file]:
-            revised.append(replace(decision, fate=Fate.UNRANKED, reason=reasons[decision.file]))
-        else:
-            revised.append(decision)
-    return tuple(revised)
-
-
-def teams_without_entry(
-    uploads: Sequence[Upload], decisions: Sequence[Decision], roster: Roster
-) -> tuple[list[RankingRow], list[Flag]]:
-    """Return a row for each team that is excluded or was turned away, and has no entry. Flag those turned away."""
-    by_team: dict[Team, list[Decision]] = {}
-    for upload, decision in zip(uploads, decisions, strict=True):
-        by_team.setdefault(roster.team_of(upload), []).append(decision)
-    rows, flags = [], []
-    for team, own in by_team.items():
-        if any(decision.fate in _ENTERED for decision in own):
-            continue
-        reasons = [team.unranked_because] if team.unranked_because else []
-        if rejected := [decision for decision in own if decision.fate in _REJECTED]:
-            fates = sorted({str(decision.fate) for decision in rejected})
-            reasons.append(f"no entry: what it sent was {' or '.join(fates)}")
-            evidence = f"No upload of this team counts. {rejected[-1].file} is {rejected[-1].explanation}"
-            flags.append(Flag(team.name, Concern.NO_ENTRY, evidence))
-        if reasons:
-            rows.append(RankingRow(team.name, Role.ENTRY, None, note="; ".join(reasons)))
-    return rows, flags
-
-
-def _passed_over(table: Ranking) -> list[RankingRow]:
-    """Return the entries that get no prize, though no winner has a better score."""
-    sign = 1 if table.ranking.column.higher_is_better else -1
-    merits = []
-    for row in table.rows:
-        if row.role is Role.ENTRY and row.score is not None:
-            merits.append((row, round(sign * row.score, TIE_DECIMALS)))
-    winning = [merit for row, merit in merits if row.prize]
-    return [row for row, merit in merits if not row.prize and all(merit >= each for each in winning)]
+def _is_closed_by_last_id(fetched: FetchRecord | None, last_id: int | None) -> bool:
+    if last_id is None:
+        return False
+    return not fetched or any(upload.id >= last_id for upload in fetched.uploads)
 
 
 def moved_prizes(tables: Sequence[Ranking]) -> list[Flag]:
@@ -283,3 +110,14 @@ def moved_prizes(tables: Sequence[Ranking]) -> list[Flag]:
             evidence = f"The prize of {table.ranking.key} goes to {winners}, and not to {row.team} ({row.note})."
             flags.append(Flag(row.team, Concern.PRIZE_MOVED, evidence))
     return list(dict.fromkeys(flags))
+
+
+def _passed_over(table: Ranking) -> list[RankingRow]:
+    """Return the entries that get no prize, though no winner has a better score."""
+    sign = 1 if table.ranking.column.higher_is_better else -1
+    merits = []
+    for row in table.rows:
+        if row.role is Role.ENTRY and row.score is not None:
+            merits.append((row, round(sign * row.score, TIE_DECIMALS)))
+    winning = max((merit for row, merit in merits if row.prize), default=-math.inf)
+    return [row for row, merit in merits if not row.prize and merit >= winning]

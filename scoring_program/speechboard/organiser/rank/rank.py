@@ -17,46 +17,19 @@ from speechboard.organiser.rank.deadline import Cutoff, check_deadline, phase_of
 from speechboard.organiser.rank.downloads import find_downloads
 from speechboard.organiser.rank.entries import Entry, Selector, lookalikes
 from speechboard.organiser.rank.export import Destination, standings_files
-from speechboard.organiser.rank.fates import Concern, Flag
+from speechboard.organiser.rank.fates import Concern, Decision, Flag
 from speechboard.organiser.rank.inspector import Inspector
 from speechboard.organiser.rank.paper_files import matrix_files
 from speechboard.organiser.rank.paper_tables import build_matrices
-from speechboard.organiser.rank.prizes import (
-    Ranking,
-    RankingRow,
-    build_table,
-    interim_notice,
-    moved_prizes,
-    teams_without_entry,
-    with_exclusions,
-)
+from speechboard.organiser.rank.prizes import award_prize, interim_notice, moved_prizes, phase_pays
+from speechboard.organiser.rank.rankings import Ranking, build_table, teams_without_entry, with_exclusions
 from speechboard.organiser.rank.site_records import site_records
 from speechboard.organiser.rank.standings import Standings, origin_of
+from speechboard.organiser.rank.stored import RankingRow
 from speechboard.organiser.rank.team_pages import team_pages
 from speechboard.organiser.rank.teams import Roster, organisers_accounts, read_teams
 from speechboard.organiser.rank.verdicts import apply_verdicts, unapplied_failures
 from speechboard.organiser.verify.verdict import read_verdicts
-
-
-def _tables(
-    challenge: Challenge,
-    reference: Reference,
-    baseline: Mapping[str, Outcome],
-    entries: Sequence[Entry],
-    without_entry: Sequence[RankingRow],
-    is_deciding: bool,
-) -> tuple[tuple[Ranking, ...], tuple[str, ...]]:
-    """Return the rankings that the reference allows, and a remark on each that it doesn't."""
-    published = challenge.published_results(reference)
-    tables = []
-    remarks = []
-    for ranking in challenge.rankings:
-        if ranking.key in entries[0].outcomes:
-            task = ranking if is_deciding else replace(ranking, prize="", reviewed=0)
-            tables.append(build_table(task, entries, baseline.get(ranking.key), published, without_entry))
-        else:
-            remarks.append(f"Not ranked, because the reference lacks the languages or baselines for it: {ranking.key}.")
-    return tuple(tables), tuple(remarks)
 
 
 def rank(
@@ -120,18 +93,7 @@ def rank(
     by_file = {decision.file: decision for decision in screening.decisions} | selector.decisions
     decisions = tuple(by_file[upload.name] for upload in downloads.uploads)
     if not entries:
-        fix = f"check that the uploads and the reference are both of the phase {rules.name}, and check its dates"
-        problems = []
-        for each in decisions:
-            problems.append(
-                Problem(
-                    each.file,
-                    f"no upload counts, not even this one: {each.reason or each.fate}",
-                    fix,
-                    code="no-upload-counts",
-                )
-            )
-        raise Refused(*problems)
+        raise _nothing_counts(decisions, rules.name)
     entries = apply_verdicts(entries, known_verdicts, challenge, evaluator.signature, findings)
 
     decisions = with_exclusions(decisions, entries)
@@ -142,10 +104,7 @@ def rank(
     teams_by_upload = {upload.name: roster.team_of(upload).name for upload in downloads.uploads}
     flags += unapplied_failures(known_verdicts, entries, teams_by_upload)
     interim = interim_notice(fetched, cutoff)
-    deciding = challenge.settings.deciding_phase
-    if rules.sealed and rules != deciding:
-        findings.warn(f"The phase {rules.name} awards no prize, since the phase {deciding.name} decides the challenge.")
-    is_deciding = rules == deciding and not interim
+    is_deciding = phase_pays(challenge, rules, bool(interim), findings)
     tables, remarks = _tables(challenge, texts, baseline, entries, without_entry, is_deciding)
     flags += moved_prizes(tables)
     if results and (changes := results.changed_winners(tables)):
@@ -171,3 +130,34 @@ def rank(
         pages = team_pages(standings, entries, downloads.uploads, roster, evaluator.workers_for(len(entries)))
         results.write(files | pages)
     return standings
+
+
+def _tables(
+    challenge: Challenge,
+    reference: Reference,
+    baseline: Mapping[str, Outcome],
+    entries: Sequence[Entry],
+    without_entry: Sequence[RankingRow],
+    is_deciding: bool,
+) -> tuple[tuple[Ranking, ...], tuple[str, ...]]:
+    """Return the rankings that the reference allows, and a remark on each that it doesn't."""
+    published = challenge.published_results(reference)
+    tables = []
+    remarks = []
+    for ranking in challenge.rankings:
+        if ranking.key in entries[0].outcomes:
+            task = ranking if is_deciding else replace(ranking, prize="", reviewed=0)
+            table = build_table(task, entries, baseline.get(ranking.key), published, without_entry)
+            tables.append(award_prize(table, entries))
+        else:
+            remarks.append(f"Not ranked, because the reference lacks the languages or baselines for it: {ranking.key}.")
+    return tuple(tables), tuple(remarks)
+
+
+def _nothing_counts(decisions: Sequence[Decision], phase_name: str) -> Refused:
+    fix = f"check that the uploads and the reference are both of the phase {phase_name}, and check its dates"
+    problems = []
+    for decision in decisions:
+        cause = f"no upload counts, not even this one: {decision.reason or decision.fate}"
+        problems.append(Problem(decision.file, cause, fix, code="no-upload-counts"))
+    return Refused(*problems)

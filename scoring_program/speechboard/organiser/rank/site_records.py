@@ -1,6 +1,6 @@
 """What the site recorded of each upload. A download's name has no hour and no state.
 
-They come from the record of `fetch`, and else from the site's export: any table whose header has `Created When` and
+The records come from `fetch`, and else from the site's export: any table whose header has `Created When` and
 another of the export's columns.
 """
 
@@ -142,10 +142,13 @@ def _record(cells: list[str], file: str, line: int) -> UploadRecord:
     submitted = moment_with_zone(time)
     if not re.fullmatch("[0-9]{1,18}", number):
         cause = f"`{shorten(number)}` is not a submission's id"
+        code = "invalid-value"
     elif submitted is None:
         cause = f"`{shorten(time)}` is not a time with its zone, such as 2027-03-31T11:59:00Z"
+        code = "invalid-date"
     elif status.casefold() not in _STATES:
         cause = f"`{shorten(status)}` is not one of the site's states"
+        code = "unknown-state"
     else:
         return UploadRecord(int(number), owner, submitted, _STATES[status.casefold()], phase, name == _DELETED)
-    raise SetupError(Problem(file, cause, _FIX, line, code="unknown-state"))
+    raise SetupError(Problem(file, cause, _FIX, line, code=code))

@@ -1,6 +1,6 @@
 """The standings, as `rank` returns and shows them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,8 @@ from speechboard.core.problems import printable
 from speechboard.core.tasks import Column
 from speechboard.organiser.rank.fates import Concern, Decision, Fate, Flag
 from speechboard.organiser.rank.paper_tables import Matrix, matrix_records
-from speechboard.organiser.rank.prizes import Gap, Ranking, RankingRow
+from speechboard.organiser.rank.rankings import Ranking
+from speechboard.organiser.rank.stored import Gap, Origin, RankingRow
 from speechboard.organiser.site.fetch_record import FetchRecord
 
 if TYPE_CHECKING:
@@ -21,27 +22,6 @@ if TYPE_CHECKING:
 _NUMERIC = ("Rank", "Score", "95% interval", "Possible ranks", "To next", "p, next", "To baseline", "p, baseline")
 
 FLAG_COLUMNS = tuple(field.name for field in fields(Flag))
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The key `site` of standings.json."""
-
-    competition: str
-    phase_id: int
-    titles: Mapping[str, str]  # by task
-    needs: Mapping[str, Sequence[str]]  # by column: the rankings in which an entry needs a rank to show a value there
-
-
-def origin_of(record: FetchRecord, challenge: Challenge) -> Origin:
-    """Describe the standings of a challenge whose uploads have this record."""
-    size_limited = [ranking for ranking in challenge.rankings if ranking.model_mb]
-    needs = {}
-    for task in challenge.tasks:
-        if not task.ranked and task.column not in challenge.unranked_columns:
-            needs[task.column.key] = [each.key for each in size_limited if set(each.folders) & set(task.folders)]
-    titles = {ranking.key: ranking.column.title for ranking in challenge.rankings}
-    return Origin(record.competition, record.phase_id, titles, needs)
 
 
 def _p(gap: Gap | None) -> str:
@@ -73,39 +53,6 @@ _CELLS: dict[str, Callable[[RankingRow], str]] = {
 }
 
 PAGE_COLUMNS = tuple(name for name in _CELLS if name != "Note")  # a page puts each note under its row
-
-
-def ranking_grid(table: Ranking, wanted: Sequence[str] = tuple(_CELLS)) -> Grid:
-    """Lay out a ranking in those of the wanted columns that have something to show."""
-    column = table.ranking.column
-    return rows_grid(column.title, column.higher_is_better, table.rows, wanted)
-
-
-def rows_grid(title: str, higher_is_better: bool, rows: Sequence[RankingRow], wanted: Sequence[str]) -> Grid:
-    """Lay out a ranking's rows, which may have been read back from standings.json."""
-    names = [name for name in wanted if any(map(_CELLS[name], rows))]
-    cells = []
-    for row in rows:
-        cells.append([_CELLS[name](row) for name in names])
-    title = f"{title} ({'higher' if higher_is_better else 'lower'} is better)"
-    return Grid(title, names, cells, numeric=[index for index, name in enumerate(names) if name in _NUMERIC])
-
-
-def with_marked_names(grid: Grid) -> Grid:
-    """Move the notes below the table, and put their marks after the names, where a narrow screen shows them too."""
-    marked = with_footnotes(grid)
-    rows = [[f"{name} {mark}" if mark else name, *cells] for name, *cells, mark in marked.rows]
-    return replace(marked, header=marked.header[:-1], rows=rows)
-
-
-def with_footnotes(grid: Grid) -> Grid:
-    """Move the notes below the table, where there is no room for a column of sentences."""
-    if grid.header[-1] != "Note":
-        return grid
-    notes = dict.fromkeys(row[-1] for row in grid.rows if row[-1])
-    marks = {note: f"({count})" for count, note in enumerate(notes, 1)}
-    rows = [[*cells, marks.get(note, "")] for *cells, note in grid.rows]
-    return replace(grid, rows=rows, footnotes=[f"{mark} {note}" for note, mark in marks.items()])
 
 
 @dataclass(frozen=True)
@@ -206,3 +153,50 @@ class Standings(Displayed):
     def blocks(self) -> list[Block]:
         grids = [ranking_grid(table) for table in self.rankings]
         return [self.title, *self.moved_prizes, self.notice, *grids, *self.remarks, self.signature]
+
+
+def origin_of(record: FetchRecord, challenge: Challenge) -> Origin:
+    """Describe the standings of a challenge whose uploads have this record."""
+    size_limited = [ranking for ranking in challenge.rankings if ranking.model_mb]
+    needs = {}
+    for task in challenge.tasks:
+        if not task.ranked and task.column not in challenge.unranked_columns:
+            folders = set(task.folders)
+            needs[task.column.key] = [each.key for each in size_limited if folders.intersection(each.folders)]
+    titles = {ranking.key: ranking.column.title for ranking in challenge.rankings}
+    return Origin(record.competition, record.phase_id, titles, needs)
+
+
+def ranking_grid(table: Ranking, wanted: Sequence[str] = tuple(_CELLS)) -> Grid:
+    """Lay out a ranking in those of the wanted columns that have something to show."""
+    column = table.ranking.column
+    return rows_grid(column.title, column.higher_is_better, table.rows, wanted)
+
+
+def rows_grid(title: str, higher_is_better: bool, rows: Sequence[RankingRow], wanted: Sequence[str]) -> Grid:
+    """Lay out a ranking's rows, which may have been read back from standings.json."""
+    names = [name for name in wanted if any(map(_CELLS[name], rows))]
+    cells = []
+    for row in rows:
+        cells.append([_CELLS[name](row) for name in names])
+    title = f"{title} ({'higher' if higher_is_better else 'lower'} is better)"
+    return Grid(title, names, cells, numeric=[index for index, name in enumerate(names) if name in _NUMERIC])
+
+
+def with_marked_names(grid: Grid) -> Grid:
+    """Move the notes below the table, and put their marks after the names, where a narrow screen shows them too."""
+    marked = with_footnotes(grid)
+    rows = []
+    for name, *cells, mark in marked.rows:
+        rows.append([f"{name} {mark}" if mark else name, *cells])
+    return replace(marked, header=marked.header[:-1], rows=rows)
+
+
+def with_footnotes(grid: Grid) -> Grid:
+    """Move the notes below the table, where there is no room for a column of sentences."""
+    if grid.header[-1] != "Note":
+        return grid
+    notes = dict.fromkeys(row[-1] for row in grid.rows if row[-1])
+    marks = {note: f"({count})" for count, note in enumerate(notes, 1)}
+    rows = [[*cells, marks.get(note, "")] for *cells, note in grid.rows]
+    return replace(grid, rows=rows, footnotes=[f"{mark} {note}" for note, mark in marks.items()])

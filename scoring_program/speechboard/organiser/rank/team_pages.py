@@ -11,11 +11,11 @@ from speechboard.core.challenge import Files
 from speechboard.core.pages.html import render
 from speechboard.core.parallel import parallel_map
 from speechboard.core.report import Report
-from speechboard.organiser.rank.downloads import TEAMS_FOLDER, Upload
+from speechboard.organiser.rank.downloads import Upload
 from speechboard.organiser.rank.entries import Entry
 from speechboard.organiser.rank.fates import Decision, Fate
-from speechboard.organiser.rank.prizes import RankingRow
 from speechboard.organiser.rank.standings import Standings
+from speechboard.organiser.rank.stored import TEAMS_FOLDER, RankingRow
 from speechboard.organiser.rank.teams import Roster, Team
 
 _PLAIN_NAME = re.compile(r"\w+(?:[ .-]\w+)*")
@@ -24,32 +24,6 @@ _LONGEST_NAME_BYTES = 100
 _KEPT_LETTERS = 24
 
 _NOT_A_TEAM = (Fate.ORGANISER, Fate.NO_ID)
-
-
-def _as_any_disk_sees(name: str) -> str:
-    return unicodedata.normalize("NFKD", name).upper().casefold()
-
-
-def _is_plain(name: str) -> bool:
-    if not _PLAIN_NAME.fullmatch(name) or _RESERVED_ON_WINDOWS.fullmatch(name):
-        return False
-    return len(name.encode()) <= _LONGEST_NAME_BYTES
-
-
-def _coded(name: str) -> str:
-    """Return some of a name's letters and its hash, joined by a sign that no plain name has."""
-    letters = "-".join(re.findall(r"\w+", name))[:_KEPT_LETTERS] or "team"
-    return f"{letters}+{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:16]}"
-
-
-def page_names(teams: Collection[str]) -> dict[str, str]:
-    """Return a file name for each team that every file system accepts, and tells from the others."""
-    counts = Counter(map(_as_any_disk_sees, teams))
-    names = {}
-    for team in teams:
-        is_usable = _is_plain(team) and counts[_as_any_disk_sees(team)] == 1
-        names[team] = f"{team if is_usable else _coded(team)}.html"
-    return names
 
 
 @dataclass(frozen=True)
@@ -83,30 +57,6 @@ class TeamResult:
     report: Report
 
 
-def _places(entry: Entry, standings: Standings) -> list[TeamPlace]:
-    places = []
-    for table in standings.rankings:
-        row = next(row for row in table.rows if row.file == entry.file)
-        ranks = [each.rank for each in table.rows if each.rank]
-        own_row = replace(row, next=None)  # it names another team
-        column, is_shared = table.ranking.column, ranks.count(row.rank or 0) > 1
-        places.append(TeamPlace(column.title, own_row, len(ranks), is_shared, column.higher_is_better))
-    return places
-
-
-def _result(entry: Entry, standings: Standings, private_warnings: Collection[str]) -> TeamResult:
-    warnings = tuple(warning for warning in entry.report.warnings if warning not in private_warnings)
-    return TeamResult(entry.file, _places(entry, standings), replace(entry.report, warnings=warnings))
-
-
-def _decisions_by_team(standings: Standings, uploads: Sequence[Upload], roster: Roster) -> dict[Team, list[Decision]]:
-    by_team: dict[Team, list[Decision]] = {team: [] for team in roster.teams}
-    for upload, decision in zip(uploads, standings.uploads, strict=True):
-        if decision.fate not in _NOT_A_TEAM:
-            by_team.setdefault(roster.team_of(upload), []).append(decision)
-    return by_team
-
-
 def team_pages(
     standings: Standings, entries: Sequence[Entry], uploads: Sequence[Upload], roster: Roster, workers: int
 ) -> Files:
@@ -115,7 +65,8 @@ def team_pages(
     names = page_names([team.name for team in by_team])
 
     def page_of(team: Team) -> tuple[str, bytes]:
-        own_entries = sorted((entry for entry in entries if entry.team == team), key=lambda entry: entry.is_topline)
+        own_entries = [entry for entry in entries if entry.team == team]
+        own_entries.sort(key=lambda entry: entry.is_topline)
         page = render(
             "organiser/rank/templates/team.html",
             title=standings.title,
@@ -129,3 +80,53 @@ def team_pages(
         return f"{TEAMS_FOLDER}/{names[team.name]}", page
 
     return dict(parallel_map(page_of, list(by_team), workers))
+
+
+def page_names(teams: Collection[str]) -> dict[str, str]:
+    """Return a file name for each team that every file system accepts, and tells from the others."""
+    counts = Counter(map(_as_any_disk_sees, teams))
+    names = {}
+    for team in teams:
+        is_usable = _is_plain(team) and counts[_as_any_disk_sees(team)] == 1
+        names[team] = f"{team if is_usable else _coded(team)}.html"
+    return names
+
+
+def _decisions_by_team(standings: Standings, uploads: Sequence[Upload], roster: Roster) -> dict[Team, list[Decision]]:
+    by_team: dict[Team, list[Decision]] = {team: [] for team in roster.teams}
+    for upload, decision in zip(uploads, standings.uploads, strict=True):
+        if decision.fate not in _NOT_A_TEAM:
+            by_team.setdefault(roster.team_of(upload), []).append(decision)
+    return by_team
+
+
+def _result(entry: Entry, standings: Standings, private_warnings: Collection[str]) -> TeamResult:
+    warnings = tuple(warning for warning in entry.report.warnings if warning not in private_warnings)
+    return TeamResult(entry.file, _places(entry, standings), replace(entry.report, warnings=warnings))
+
+
+def _places(entry: Entry, standings: Standings) -> list[TeamPlace]:
+    places = []
+    for table in standings.rankings:
+        row = next(row for row in table.rows if row.file == entry.file)
+        ranks = [each.rank for each in table.rows if each.rank]
+        own_row = replace(row, next=None)  # it names another team
+        column, is_shared = table.ranking.column, ranks.count(row.rank or 0) > 1
+        places.append(TeamPlace(column.title, own_row, len(ranks), is_shared, column.higher_is_better))
+    return places
+
+
+def _is_plain(name: str) -> bool:
+    if not _PLAIN_NAME.fullmatch(name) or _RESERVED_ON_WINDOWS.fullmatch(name):
+        return False
+    return len(name.encode()) <= _LONGEST_NAME_BYTES
+
+
+def _coded(name: str) -> str:
+    """Return some of a name's letters and its hash, joined by a sign that no plain name has."""
+    letters = "-".join(re.findall(r"\w+", name))[:_KEPT_LETTERS] or "team"
+    return f"{letters}+{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:16]}"
+
+
+def _as_any_disk_sees(name: str) -> str:
+    return unicodedata.normalize("NFKD", name).upper().casefold()

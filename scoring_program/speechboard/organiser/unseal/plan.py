@@ -10,8 +10,7 @@ from speechboard.core.problems import Problem, SetupError, counted, printable, s
 from speechboard.core.tasks import COVERAGE
 from speechboard.organiser.rank.downloads import phase_id_in
 from speechboard.organiser.rank.fates import Fate
-from speechboard.organiser.rank.prizes import RankingRow
-from speechboard.organiser.rank.stored import StoredStandings
+from speechboard.organiser.rank.stored import RankingRow, StoredStandings
 from speechboard.organiser.site.leaderboard import RerunMark, marked_reruns, upload_links
 from speechboard.organiser.unseal.pages import unsealed_pages, without_saved_rule
 from speechboard.team.site.competitions import Competition, Page, SiteColumn, SitePhase

@@ -12,8 +12,7 @@ from speechboard.core.pages.html import data_frame
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, Refused, SetupError, printable, some
 from speechboard.core.progress import Progress, silent
-from speechboard.organiser.rank.downloads import STANDINGS_JSON
-from speechboard.organiser.rank.stored import StoredStandings, open_standings
+from speechboard.organiser.rank.stored import STANDINGS_JSON, StoredStandings, open_standings
 from speechboard.organiser.site.leaderboard import board_organisations, few_at_once, list_uploads
 from speechboard.organiser.unseal.pages import unsealed_pages, with_saved_rule, without_saved_rule
 from speechboard.organiser.unseal.plan import BoardRow, Edit, UnsealPlan, check_match, find_copies, make_plan, phase_of
