@@ -252,7 +252,8 @@ def test_where_the_site_and_rank_disagree(rank, noon):
 
 def test_a_refused_upload_before_a_valid_one_is_not_flagged(rank):
     ranked = rank({download(1, "a", "2026-06-30"): b"PK\3\4", download(2, "a", "2026-06-30"): notes(3)}, track=True)
-    assert ranked.flags == {} and ranked.fates[1].startswith("refused") and ranked.json["counted_ids"] == [2]
+    assert list(ranked.flags) == [("a", "warning")] and "raw_output.jsonl" in ranked.flags["a", "warning"]
+    assert ranked.fates[1].startswith("refused") and ranked.json["counted_ids"] == [2]
 
 
 def test_flags_reach_the_organiser_alone_and_change_no_rank(rank):
