@@ -74,13 +74,19 @@ class Report:
 
     def as_json(self) -> dict[str, Any]:
         """Return the content of report.json."""
+        intervals, remarks = {}, {}
+        for figure in self.figures:
+            if figure.interval:
+                intervals[figure.column.key] = figure.interval
+            if figure.remark:
+                remarks[figure.column.key] = figure.remark
         return {
             "title": self.title,
             "signature": self.signature,
             "notice": self.notice,
             "scores": self.scores,
-            "intervals": {figure.column.key: figure.interval for figure in self.figures if figure.interval},
-            "remarks": {figure.column.key: figure.remark for figure in self.figures if figure.remark},
+            "intervals": intervals,
+            "remarks": remarks,
             **(self.breakdown.as_json() if self.breakdown else {}),
             "warnings": self.warnings,
         }

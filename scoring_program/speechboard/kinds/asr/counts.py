@@ -46,7 +46,9 @@ def _split(language: Language, cleaned: Iterable[str]) -> Iterable[Tokens]:
 
 
 def _lengths(language: Language, cleaned: Iterable[str]) -> list[int]:
-    return [text.count(" ") + 1 if text and language.spaces else len(text) for text in cleaned]
+    if not language.spaces:
+        return [len(text) for text in cleaned]
+    return [text.count(" ") + 1 if text else 0 for text in cleaned]
 
 
 def tokens_of_each(language: Language, texts: Iterable[str]) -> Sequence[Tokens]:

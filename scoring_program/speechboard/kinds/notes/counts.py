@@ -37,13 +37,12 @@ class NoteScore:
     def values(self) -> dict[str, float]:
         """Each metric's value."""
         concept = self.overlaps["concept"]
-        return {
-            "concept_f1": concept.f1,
-            "concept_precision": concept.precision,
-            "concept_recall": concept.recall,
-            **{name: overlap.f1 for name, overlap in self.overlaps.items() if name != "concept"},
-            "words": self.words,
-        }
+        values = {"concept_f1": concept.f1, "concept_precision": concept.precision, "concept_recall": concept.recall}
+        for name, overlap in self.overlaps.items():
+            if name != "concept":
+                values[name] = overlap.f1
+        values["words"] = self.words
+        return values
 
 
 def unofficial_notice(model: str) -> str:
@@ -54,7 +53,9 @@ def unofficial_notice(model: str) -> str:
 
 
 def _concept_sets(notes: Iterable[str], entities: Entities | None) -> list[frozenset[Concept]]:
-    return [concepts(note, entities[note_key(note)] if entities else ()) for note in notes]
+    if not entities:
+        return [concepts(note, ()) for note in notes]
+    return [concepts(note, entities[note_key(note)]) for note in notes]
 
 
 class NotesCounter(Counter):
@@ -88,7 +89,9 @@ class NotesCounter(Counter):
             return self._latest[1]
         scores = self._note_scores(predictions)
         rows = [score.values for score in scores]
-        by_metric = {metric.key: Counts.of([row[metric.key] for row in rows]) for metric in METRICS}
+        by_metric = {}
+        for metric in METRICS:
+            by_metric[metric.key] = Counts.of([row[metric.key] for row in rows])
         counts = PartCounts(by_metric, sum(map(has_words, predictions.values())), scores)
         if predictions:
             self._latest = predictions, counts

@@ -75,26 +75,27 @@ def competition_file(
     challenge: Challenge, title: str, logo: str, pages: Mapping[str, str], stages: Sequence[Stage]
 ) -> bytes:
     """Write the file, given the logo's name and each page's file by its title."""
-    settings = challenge.settings.stated
+    stated = challenge.settings.stated
     optional = {
-        "description": settings.description,
-        "contact_email": settings.contact_email,
-        "registration_auto_approve": settings.auto_approve,
+        "description": stated.description,
+        "contact_email": stated.contact_email,
+        "registration_auto_approve": stated.auto_approve,
     }
     columns = [*challenge.columns, Column(COVERAGE, "Coverage", higher_is_better=True)]
-    leaderboard = {"index": 0, "title": "Results", "key": "results", "submission_rule": "Force_Last"}
+    leaderboard: dict[str, Any] = {"index": 0, "title": "Results", "key": "results", "submission_rule": "Force_Last"}
+    leaderboard["columns"] = [_column(index, column) for index, column in enumerate(columns)]
     return _HEADER + yaml_bytes(
         {
             "version": 2,
             "title": title,
             **{key: value for key, value in optional.items() if value},
             "image": logo,
-            "docker_image": settings.image,
+            "docker_image": stated.image,
             "enable_detailed_results": True,
             "terms": TERMS,
             "pages": [{"title": name, "file": file} for name, file in pages.items()],
             "tasks": [_task(index, stage) for index, stage in enumerate(stages)],
-            "phases": [_phase(index, stage, settings.limits.seconds) for index, stage in enumerate(stages)],
-            "leaderboards": [leaderboard | {"columns": [_column(*each) for each in enumerate(columns)]}],
+            "phases": [_phase(index, stage, stated.limits.seconds) for index, stage in enumerate(stages)],
+            "leaderboards": [leaderboard],
         }
     )

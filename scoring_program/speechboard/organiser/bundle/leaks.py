@@ -46,7 +46,8 @@ class _Index:
     def __init__(self, files: Files, shortest: int) -> None:
         self._shortest = shortest
         self._starts: dict[Words, list[tuple[str, Words, int]]] = defaultdict(list)
-        for data, name in {data: name for name, data in files.items()}.items():
+        names_by_content = {data: name for name, data in files.items()}  # each kit repeats the same files
+        for data, name in names_by_content.items():
             words = _file_words(data)
             for start in range(len(words) - shortest + 1):
                 self._starts[words[start : start + shortest]].append((name, words, start))
@@ -62,9 +63,15 @@ def find_leaks(files: Files, sealed: Mapping[str, str], live_folders: Collection
     """Yield a problem for each sealed text, given by its id, that a file holds. No problem quotes the text."""
     if not sealed:
         return
-    wordy = {name: data for name, data in files.items() if name.startswith(tuple(live_folders)) or name.endswith(".py")}
+    wordy: Files = {}
+    others: Files = {}
+    for name, data in files.items():
+        if name.startswith(tuple(live_folders)) or name.endswith(".py"):
+            wordy[name] = data
+        else:
+            others[name] = data
     in_wordy = _Index(wordy, _SHORTEST_TEXT_BY_CHANCE)
-    in_others = _Index({name: data for name, data in files.items() if name not in wordy}, _SHORTEST_TEXT)
+    in_others = _Index(others, _SHORTEST_TEXT)
     leaks = {}
     passages: dict[Words, dict[str, str]] = defaultdict(dict)
     for item, text in sealed.items():

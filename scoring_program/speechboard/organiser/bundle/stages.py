@@ -119,7 +119,9 @@ def _open_stage(bundler: Bundler[Any], phase: Phase, reference: Reference, unsea
         findings.warn(f"The reference of `{phase.key}` was prepared from the split {splits}.")
     if not is_sealed:
         return Stage(phase, reference, sealed=False, secrets={})
-    secrets = {name: text for texts in reference.subsets.values() for name, text in texts.items()}
+    secrets: dict[str, str] = {}
+    for texts in reference.subsets.values():
+        secrets.update(texts)
     return Stage(phase, reference.ids_only(), sealed=True, secrets=secrets)
 
 
