@@ -8,13 +8,11 @@ from typing import assert_never
 import numpy as np
 
 from speechboard.core.counts import PartScore, Rate, gain_over, pooled
+from speechboard.core.metrics.estimates import Estimate, best_gain_p_value, weighted_spreads
 from speechboard.core.metrics.statistics import (
     TIE_DECIMALS,
-    Interval,
     Samples,
-    best_of_interval,
     best_of_p_value,
-    interval,
 )
 from speechboard.core.tasks import Aggregate, Gain, Part, Task
 
@@ -25,22 +23,13 @@ Baselines = Mapping[str, Rate]  # of one metric, by subset
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Estimate):
     """One system's score in one task."""
 
-    value: float
-    samples: Samples | None = None  # paired with those of every other system on this reference
     chosen: Part | None = None  # the best or worst part
     parts: tuple[Part, ...] = ()  # those that the value rests on
     unranked_because: str = ""
     p_against_baseline: float | None = None  # only where a paired test would mislead
-
-    @property
-    def interval(self) -> Interval | None:
-        """The 95% interval."""
-        if self.samples is None:
-            return None
-        return best_of_interval(self.value, self.samples) if self.chosen else interval(self.samples)
 
 
 def _stacked(rates: Sequence[Rate]) -> Samples | None:
@@ -51,7 +40,12 @@ def _stacked(rates: Sequence[Rate]) -> Samples | None:
 
 def _mean(rates: Sequence[Rate]) -> Outcome:
     samples = _stacked(rates)
-    return Outcome(fsum(rate.value for rate in rates) / len(rates), None if samples is None else samples.mean(axis=0))
+    return Outcome(
+        value=fsum(rate.value for rate in rates) / len(rates),
+        samples=None if samples is None else samples.mean(axis=0),
+        spreads=weighted_spreads((1 / len(rates), rate.spreads) for rate in rates),
+        lowest=rates[0].lowest,
+    )
 
 
 def _extreme(task: Task, parts: Sequence[Part], rates: Sequence[Rate]) -> Outcome:
@@ -61,7 +55,8 @@ def _extreme(task: Task, parts: Sequence[Part], rates: Sequence[Rate]) -> Outcom
     index = max(range(len(rates)), key=lambda each: round(sign * rates[each].value, TIE_DECIMALS))
     samples = _stacked(rates)
     extremes = None if samples is None else sign * (sign * samples).max(axis=0)
-    return Outcome(rates[index].value, extremes, parts[index])
+    picked = rates[index]
+    return Outcome(picked.value, extremes, parts[index], spreads=picked.spreads, lowest=picked.lowest, is_picked=True)
 
 
 def _aggregate(task: Task, parts: Sequence[Part], rates: list[Rate], weights: list[Rate]) -> Outcome:
@@ -71,7 +66,7 @@ def _aggregate(task: Task, parts: Sequence[Part], rates: list[Rate], weights: li
             return _mean(rates)
         case Aggregate.POOLED:
             rate = pooled(rates, weights)
-            return Outcome(rate.value, rate.samples)
+            return Outcome(rate.value, rate.samples, spreads=rate.spreads, lowest=rate.lowest)
         case Aggregate.BEST | Aggregate.WORST:
             return _extreme(task, parts, rates)
         case _:
@@ -100,13 +95,15 @@ def _gain_outcome(task: Task, gain: Gain, scores: Sequence[PartScore], baselines
     against = [baselines[score.part.subset] for score in scores]
     if task.aggregate is Aggregate.POOLED:
         pooled_gain = gain_over(pooled(against, rates), pooled(rates, rates), gain, task.metric)
-        return Outcome(pooled_gain.value, pooled_gain.samples)
+        return Outcome(pooled_gain.value, pooled_gain.samples, spreads=pooled_gain.spreads)
     gains = [gain_over(baseline, rate, gain, task.metric) for baseline, rate in zip(against, rates, strict=True)]
     outcome = _aggregate(task, [score.part for score in scores], gains, rates)
     samples = _stacked(gains)
-    if task.aggregate is Aggregate.BEST and samples is not None and _stacked(against) is not None:
-        return replace(outcome, p_against_baseline=best_of_p_value([each.value for each in gains], list(samples)))
-    return outcome
+    if task.aggregate is not Aggregate.BEST or samples is None or _stacked(against) is None:
+        return outcome
+    if any(each.is_by_speaker for each in gains):
+        return replace(outcome, p_against_baseline=best_gain_p_value(gains))
+    return replace(outcome, p_against_baseline=best_of_p_value([each.value for each in gains], list(samples)))
 
 
 def task_outcome(task: Task, scores: Sequence[PartScore], baselines: Baselines) -> Outcome:
@@ -118,7 +115,7 @@ def task_outcome(task: Task, scores: Sequence[PartScore], baselines: Baselines) 
         rates = [score.rates[task.metric.key] for score in scores]
         outcome = _aggregate(task, parts, rates, rates)
     if not any(score.attempted for score in scores):
-        return replace(outcome, chosen=None, unranked_because=NOT_ATTEMPTED)
+        return replace(outcome, chosen=None, is_picked=False, unranked_because=NOT_ATTEMPTED)
     if outcome.chosen and task.aggregate is Aggregate.BEST:
         return replace(outcome, parts=(outcome.chosen,))
     return replace(outcome, parts=tuple(parts))

@@ -3,14 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import fsum
+from math import fsum, sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from speechboard.core.files.cache import digest
-from speechboard.core.metrics.statistics import Resampler, Samples
+from speechboard.core.metrics.estimates import Estimate, Speakers, Spread, weighted_spreads
+from speechboard.core.metrics.statistics import RESAMPLES, Resampler, Samples
 from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Gain, Metric, Part
 from speechboard.core.texts import Reference, Texts
@@ -60,6 +61,7 @@ class Counter(ABC):
 
     notice: str = ""  # why its numbers are not the challenge's official ones
     may_be_forked: bool = False  # false where it uses the workers itself
+    allows_for_speakers: bool = False  # in its intervals, where the reference names them
     shows_baselines: bool = False  # whether a report sets each part beside the baseline, even with no gain task
 
     def __init__(self, reference: Reference) -> None:
@@ -72,6 +74,11 @@ class Counter(ABC):
     def resampler(self, subset: str) -> Resampler:
         """Return the draws for a subset. Each has its own, which no other subset's presence changes."""
         return Resampler.for_stratum(subset, len(self.reference.subsets[subset]))
+
+    def speakers(self, subset: str) -> Speakers | None:
+        """Return a subset's speakers, if the reference names two or more. They then take the place of its draws."""
+        speakers = self.reference.speakers_of(subset) if self.allows_for_speakers else []
+        return Speakers(subset, speakers) if len(set(speakers)) > 1 else None
 
     def fingerprint(self, subset: str) -> str:
         """Return a text that changes when a subset's references do."""
@@ -87,11 +94,9 @@ class Counter(ABC):
 
 
 @dataclass(frozen=True)
-class Rate:
-    """A metric's value for one part. Its resamples are paired with those of every system on the same reference."""
+class Rate(Estimate):
+    """A metric's value for one part, or for some parts pooled."""
 
-    value: float
-    samples: Samples | None = None  # none for a baseline that is known only as a figure
     units: float = 0.0
     sampled_units: Samples | None = None
 
@@ -116,14 +121,19 @@ class PartScore:
         return self.counts.filled > 0
 
 
-def rate_of(counts: Counts, resampler: Resampler) -> Rate:
-    """Sum one metric's counts, over all items and over each resample of them."""
+def rate_of(counts: Counts, resampler: Resampler | Speakers) -> Rate:
+    """Sum one metric's counts, and find how the rate varies between speakers, or else between resamples of items."""
+    rate, total = counts.rate, float(counts.units.sum())
+    if isinstance(resampler, Speakers):
+        estimate = resampler.estimate(rate, counts.values, counts.units)
+        return Rate(rate, estimate.samples, total, np.full(RESAMPLES, total), spreads=estimate.spreads, lowest=0)
     units = resampler.unit_sums(counts.units)
     if np.array_equal(counts.values, counts.units):
         samples = np.ones_like(units)  # even for a resample of blank references alone
     else:
         samples = resampler.sums(counts.values) / np.maximum(units, 1)
-    return Rate(counts.rate, samples, float(counts.units.sum()), units)
+    spread = Spread((samples - rate) / sqrt(RESAMPLES))
+    return Rate(rate, samples, total, units, spreads={resampler.name: spread}, lowest=0)
 
 
 def pooled(rates: list[Rate], weights: list[Rate]) -> Rate:
@@ -135,7 +145,9 @@ def pooled(rates: list[Rate], weights: list[Rate]) -> Rate:
     if any(rate.samples is None for rate in rates):
         return Rate(value, None, units)
     sampled_values = np.array([rate.samples for rate in rates]) * sampled_units
-    return Rate(value, sampled_values.sum(axis=0) / np.maximum(sampled_units.sum(axis=0), 1), units)
+    samples = sampled_values.sum(axis=0) / np.maximum(sampled_units.sum(axis=0), 1)
+    spreads = weighted_spreads((weight.units / units, rate.spreads) for rate, weight in pairs)
+    return Rate(value, samples, units, spreads=spreads, lowest=0)
 
 
 def gain_over(baseline: Rate, rate: Rate, gain: Gain, metric: Metric) -> Rate:
@@ -143,8 +155,13 @@ def gain_over(baseline: Rate, rate: Rate, gain: Gain, metric: Metric) -> Rate:
     sign = -1 if metric.higher_is_better else 1
     value = sign * (baseline.value - rate.value)
     samples = np.asarray(sign * (baseline.resampled - rate.resampled))
-    if gain is Gain.RELATIVE:
-        value /= baseline.value
-        # A resample may hold only items that the baseline got right.
+    spreads = weighted_spreads([(sign, baseline.spreads), (-sign, rate.spreads)])
+    if gain is Gain.ABSOLUTE:
+        return Rate(value, samples, spreads=spreads)
+    share = value / baseline.value
+    spreads = weighted_spreads([(1 / baseline.value, spreads), (-share / baseline.value, baseline.spreads)])
+    if rate.is_by_speaker:  # a draw may put the baseline near zero, so the ratio is taken to first order
+        samples = share + (samples - share * np.asarray(baseline.resampled)) / baseline.value
+    else:  # a resample may hold only items that the baseline got right
         samples = samples / np.where(np.asarray(baseline.resampled) > 0, baseline.resampled, baseline.value)
-    return Rate(value, samples)
+    return Rate(share, samples, spreads=spreads)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from speechboard.core.aggregates import Baselines, Outcome, baseline_outcome, task_outcome
 from speechboard.core.counts import Counter, Options, PartScore, Rate, rate_of
+from speechboard.core.metrics.estimates import Speakers
 from speechboard.core.metrics.statistics import Resampler
 from speechboard.core.parallel import CAN_FORK, parallel_map
 from speechboard.core.problems import Problem, SetupError, some
@@ -38,17 +39,32 @@ class Evaluator:
         self._parts = [part for part in parts if part.subset in self.reference.subsets]
         self._options = options
         self._fingerprints: dict[str, str] = {}
-        self._resamplers: dict[str, Resampler] = {}
+        self._resamplers: dict[str, Resampler | Speakers] = {}
 
-    def resampler(self, subset: str) -> Resampler:
-        """Return a subset's draws, which every submission shares."""
+    def resampler(self, subset: str) -> Resampler | Speakers:
+        """Return a subset's speakers or else its draws of items, which every submission shares."""
         if subset in self._resamplers:
             return self._resamplers[subset]
-        resampler = self.counter.resampler(subset)
+        resampler = self.counter.speakers(subset) or self.counter.resampler(subset)
         if self._options.is_reused:
-            resampler.keep()
+            if isinstance(resampler, Resampler):
+                resampler.keep()
             self._resamplers[subset] = resampler
         return resampler
+
+    @cached_property
+    def interval_method(self) -> str:
+        """How the intervals and p-values were found, and so whom they hold for."""
+        if not self.counter.allows_for_speakers:
+            return "Intervals and p-values come from a paired bootstrap with 1,000 seeded resamples."
+        subsets = self.reference.subsets
+        without = [subset for subset in subsets if not self.counter.speakers(subset)]
+        if len(without) == len(subsets):
+            return "Intervals and p-values come from resampling clips, so they hold only for these speakers."
+        scope = "Intervals and p-values allow for the differences between speakers."
+        if without:
+            scope += f" For {some(without)} they hold only for these speakers, since fewer than two are known."
+        return scope
 
     def workers_for(self, submissions: int) -> int:
         """Return how many processes it pays to fork for this many submissions."""

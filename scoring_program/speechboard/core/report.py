@@ -60,6 +60,7 @@ class Report:
     warnings: tuple[str, ...]
     breakdown: Breakdown | None = None  # none in a sealed phase
     notice: str = ""  # why these are not the challenge's official numbers
+    interval_method: str = ""  # whom the intervals hold for
 
     @property
     def scores(self) -> dict[str, float]:
@@ -69,7 +70,7 @@ class Report:
     def grids(self) -> list[Grid]:
         """Return the scores and the breakdown as tables."""
         rows = [(figure.column.title, figure.shown, figure.shown_interval, figure.remark) for figure in self.figures]
-        summary = Grid("", ("Score", "Value", "95% interval", ""), rows, numeric=(1, 2))
+        summary = Grid("", ("Score", "Value", "95% interval", ""), rows, (1, 2), [self.interval_method])
         return [summary, *self.breakdown.grids()] if self.breakdown else [summary]
 
     def as_json(self) -> dict[str, Any]:
@@ -86,6 +87,7 @@ class Report:
             "notice": self.notice,
             "scores": self.scores,
             "intervals": intervals,
+            "interval_method": self.interval_method,
             "remarks": remarks,
             **(self.breakdown.as_json() if self.breakdown else {}),
             "warnings": self.warnings,

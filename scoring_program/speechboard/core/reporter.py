@@ -90,4 +90,5 @@ def build_report(title: str, evaluator: Evaluator, reporter: Reporter, evaluatio
         warnings=(*warnings, *baseline_warnings(evaluator)),
         breakdown=reporter.breakdown(evaluation),
         notice=evaluator.counter.notice,
+        interval_method=evaluator.interval_method,
     )

@@ -9,10 +9,11 @@ from typing import Any
 from speechboard.core.files.names import KnownNames, name_key, name_keys
 from speechboard.core.files.text import without_surrogates
 from speechboard.core.manifest import Manifest
-from speechboard.core.problems import Problem, Refused, shorten
+from speechboard.core.problems import Problem, Refused, SetupError, shorten
 from speechboard.core.receipt import Receipt
 
 Texts = Mapping[str, str]  # by the name of a clip or note
+SPEAKER = "speaker"  # the column of a reference that says who speaks
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Reference:
     cached: bytes = b""  # the counter's own work on these texts, from an earlier run
     warnings: tuple[str, ...] = ()
     not_chosen: frozenset[str] = frozenset()  # the subsets that it had before `only`
+    columns: Mapping[str, Mapping[str, Texts]] = field(default_factory=dict)  # further ones, by subset and heading
+    resamples_clips: bool = False  # even where the speakers are known
     path: Path | None = None  # where it was read from, which is no part of a submission around it
 
     @cached_property
@@ -80,6 +83,20 @@ class Reference:
         """The number of items."""
         return sum(map(len, self.subsets.values()))
 
+    def speakers_of(self, subset: str) -> list[str]:
+        """Return the speaker of each item, for the intervals, or none. Items that name nobody count as one speaker."""
+        known = self.columns.get(subset, {}).get(SPEAKER)
+        if not known or self.resamples_clips:
+            return []
+        return [known.get(name, "") for name in self.subsets[subset]]
+
+    def resampled_by(self, unit: str) -> "Reference":
+        """Return the reference with intervals over `speakers`, where it names them, or over its `clips` alone."""
+        if unit not in ("speakers", "clips"):
+            cause = f"there is no unit `{shorten(unit)}`"
+            raise SetupError(Problem("resample", cause, "use speakers or clips", code="unknown-value"))
+        return replace(self, resamples_clips=unit == "clips")
+
     def item_keys(self) -> set[tuple[str, str]]:
         """Return each item's subset and id, in a spelling that makes equal ids equal."""
         return {(subset, name_key(name)) for subset, texts in self.subsets.items() for name in texts}
@@ -99,6 +116,7 @@ class Reference:
         return replace(
             self,
             subsets=kept(self.subsets),
+            columns=kept(self.columns),
             baseline_texts=kept(self.baseline_texts),
             baseline_figures=figures,
             not_chosen=self.not_chosen | (self.subsets.keys() - subsets),

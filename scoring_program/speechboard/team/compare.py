@@ -12,13 +12,12 @@ import numpy as np
 from speechboard.core.counts import Options, PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.output import Output
+from speechboard.core.metrics.estimates import Estimate, any_of_p_value
 from speechboard.core.metrics.statistics import (
     TIE_DECIMALS,
     Interval,
     Samples,
     corrected_p_values,
-    interval,
-    paired_p_value,
 )
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, csv_bytes, number, span
@@ -94,13 +93,12 @@ class ItemChange:
 
 @dataclass(frozen=True)
 class _Score:
-    value: float
-    samples: Samples
+    estimate: Estimate
     items: Samples  # each item's count, over all the parts that the score rests on
 
 
 def _p_value(own: _Score, first: _Score) -> float:
-    return max(paired_p_value(own.samples - first.samples), _least_p_value(own, first))
+    return max(own.estimate.minus(first.estimate).p_value or 0, _least_p_value(own, first))
 
 
 def _least_p_value(own: _Score, first: _Score) -> float:
@@ -111,7 +109,7 @@ def _least_p_value(own: _Score, first: _Score) -> float:
 
 def _standings(scores: Mapping[str, _Score | None], higher_is_better: bool | None) -> tuple[Standing, ...]:
     """With `higher_is_better` None, nobody is called best."""
-    values = [round(score.value, TIE_DECIMALS) for score in scores.values() if score]
+    values = [round(score.estimate.value, TIE_DECIMALS) for score in scores.values() if score]
     best = max(values) if higher_is_better else min(values)
     first = next(iter(scores.values()))
     standings = []
@@ -119,11 +117,11 @@ def _standings(scores: Mapping[str, _Score | None], higher_is_better: bool | Non
         if score is None:
             standings.append(Standing(system, None))
             continue
-        is_best = higher_is_better is not None and round(score.value, TIE_DECIMALS) == best
-        standing = Standing(system, score.value, is_best)
+        is_best = higher_is_better is not None and round(score.estimate.value, TIE_DECIMALS) == best
+        standing = Standing(system, score.estimate.value, is_best)
         if first and score is not first:
-            difference, bounds = score.value - first.value, interval(score.samples - first.samples)
-            standing = replace(standing, difference=difference, interval=bounds, p_value=_p_value(score, first))
+            gap = score.estimate.minus(first.estimate)
+            standing = replace(standing, difference=gap.value, interval=gap.interval, p_value=_p_value(score, first))
         standings.append(standing)
     return tuple(standings)
 
@@ -139,9 +137,7 @@ def task_lines(tasks: Sequence[Task], evaluations: Mapping[str, Evaluation]) -> 
                 counts = [
                     score.counts.by_metric[task.metric.key] for score in evaluation.parts if score.part in task.parts
                 ]
-                scores[system] = _Score(
-                    outcome.value, outcome.samples, np.concatenate([each.values for each in counts])
-                )
+                scores[system] = _Score(outcome, np.concatenate([each.values for each in counts]))
         if any(scores.values()):
             lines.append(Line(task.column, _standings(scores, task.column.higher_is_better if task.ranked else None)))
     return lines
@@ -159,19 +155,25 @@ def _metrics_of(part: Part, tasks: Sequence[Task]) -> list[Metric]:
     return list(dict.fromkeys(ranked)) or [task.metric for task in own_tasks[:1]]
 
 
+def _among_languages(gaps: Sequence[Estimate]) -> list[float]:
+    """Return each language's p-value, allowing for the number of languages."""
+    if any(gap.is_by_speaker for gap in gaps):
+        return [any_of_p_value(gap.p_value or 0, len(gaps)) for gap in gaps]
+    return corrected_p_values([gap.value for gap in gaps], [gap.samples for gap in gaps if gap.samples is not None])
+
+
 def _corrected(lines: list[Line], scores: Sequence[Mapping[str, _Score | None]]) -> list[Line]:
     """Correct each system's p-values for the number of languages in which it meets the first."""
     standings = [list(line.standings) for line in lines]
     for place, system in enumerate(scores[0]):
-        tested, differences, resampled, floors = [], [], [], []
+        tested, gaps, floors = [], [], []
         for index, by_system in enumerate(scores):
             first, own = next(iter(by_system.values())), by_system[system]
             if first and own and own is not first:
                 tested.append(index)
-                differences.append(own.value - first.value)
-                resampled.append(own.samples - first.samples)
+                gaps.append(own.estimate.minus(first.estimate))
                 floors.append(_least_p_value(own, first))
-        for index, p_value, floor in zip(tested, corrected_p_values(differences, resampled), floors, strict=True):
+        for index, p_value, floor in zip(tested, _among_languages(gaps), floors, strict=True):
             corrected = max(p_value, min(1.0, floor * len(tested)))
             standings[index][place] = replace(standings[index][place], corrected_p_value=corrected)
     return [replace(line, standings=tuple(own)) for line, own in zip(lines, standings, strict=True)]
@@ -188,7 +190,7 @@ def language_lines(tasks: Sequence[Task], evaluations: Mapping[str, Evaluation])
             for system, score in part_scores.items():
                 rate = score.rates[metric.key]
                 if score.attempted and rate.samples is not None:
-                    scores[system] = _Score(rate.value, rate.samples, score.counts.by_metric[metric.key].values)
+                    scores[system] = _Score(rate, score.counts.by_metric[metric.key].values)
             column = Column(metric.key, metric.title, metric.higher_is_better, metric.decimals)
             lines.append(Line(column, _standings(scores, metric.higher_is_better), part))
             all_scores.append(scores)
@@ -251,6 +253,7 @@ class Comparison(Displayed):
     item_noun: str
     signature: str
     notice: str
+    interval_method: str
     warnings: tuple[str, ...]
 
     def _with_notice(self, header: Sequence[str], rows: Iterable[_Row]) -> tuple[Sequence[str], Iterable[_Row]]:
@@ -348,7 +351,7 @@ class Comparison(Displayed):
         return f"Comparison({', '.join(map(repr, self.systems))})"
 
     def blocks(self) -> list[Block]:
-        return [*self.grids(), self.notice, *self.warnings, self.signature]
+        return [*self.grids(), self.interval_method, self.notice, *self.warnings, self.signature]
 
 
 def compare(
@@ -361,6 +364,7 @@ def compare(
     languages: str | Iterable[str] | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
+    resample: str = "speakers",
     workers: int = 1,
     progress: Progress = silent,
 ) -> Comparison:
@@ -380,7 +384,7 @@ def compare(
         results.check(NAMES)
 
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
-    references = reference_at_home(opened, reference, languages)
+    references = reference_at_home(opened, reference, languages).resampled_by(resample)
     with results.cleared_if_refused(NAMES) if results else nullcontext():
         read = read_systems(opened, systems, references)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
@@ -398,6 +402,7 @@ def compare(
         item_noun=opened.item_noun,
         signature=str(evaluator.signature),
         notice=evaluator.counter.notice,
+        interval_method=evaluator.interval_method,
         warnings=tuple(warnings),
     )
     if results:

@@ -103,6 +103,7 @@ class Scorer:
 
     `challenge` is a built-in name or a challenge file, and `reference` a reference folder, zip or file, or
     texts in memory. `languages` scores only those. `normalise` and `ner_model` replace the challenge file's keys.
+    `resample="clips"` gives intervals for the reference's own speakers alone.
     With `workers` above 1, long work is shared out over that many forked processes.
     """
 
@@ -114,11 +115,12 @@ class Scorer:
         languages: str | Iterable[str] | None = None,
         normalise: str | None = None,
         ner_model: PathName | None = None,
+        resample: str = "speakers",
         workers: int = 1,
         progress: Progress = silent,
     ) -> None:
         self._challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
-        self._reference = reference_at_home(self._challenge, reference, languages)
+        self._reference = reference_at_home(self._challenge, reference, languages).resampled_by(resample)
         self._evaluator = open_evaluator(self._challenge, self._reference, Options(progress, workers, is_reused=True))
 
     def score(self, submission: GivenTexts) -> Result:
@@ -144,6 +146,7 @@ def score(
     languages: str | Iterable[str] | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
+    resample: str = "speakers",
     workers: int = 1,
     progress: Progress = silent,
 ) -> Result:
@@ -152,7 +155,7 @@ def score(
     `force` replaces files of those names that speechboard didn't write.
     """
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
-    references = reference_at_home(opened, reference, languages)
+    references = reference_at_home(opened, reference, languages).resampled_by(resample)
     inputs = [*given_paths(reference, submission), *opened.settings.files]
     results = None if output is None else Output(Path(output), inputs, force)
     names = (*LOCAL_NAMES, *opened.extra_outputs)

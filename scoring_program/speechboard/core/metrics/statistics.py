@@ -1,4 +1,4 @@
-"""Intervals and p-values, by a percentile bootstrap.
+"""Intervals and p-values, by a percentile bootstrap over items. `estimates` allows for speakers.
 
 The draws depend only on the seed and the number of items, so two systems resampled on one reference set are paired.
 """
@@ -26,7 +26,8 @@ TIE_DECIMALS = 12
 class Resampler:
     """The draws for one set of items."""
 
-    def __init__(self, seed: int | Sequence[int], items: int) -> None:
+    def __init__(self, seed: int | Sequence[int], items: int, name: str = "") -> None:
+        self.name = name
         self._seed = seed
         self._items = items
         self._times_drawn: NDArray[np.uint8] | None = None
@@ -40,7 +41,7 @@ class Resampler:
     @classmethod
     def for_stratum(cls, name: str, items: int) -> "Resampler":
         """Return the draws of one stratum, such as a language. No other stratum's presence changes them."""
-        return cls([SEED, zlib.crc32(name.encode())], items)
+        return cls([SEED, zlib.crc32(name.encode())], items, name)
 
     @cached_property
     def _draws(self) -> NDArray[np.uint32]:

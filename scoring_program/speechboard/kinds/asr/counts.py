@@ -69,6 +69,7 @@ def _looping(names: Iterable[str], texts: Sequence[str], edits: Edits) -> list[s
 class AsrCounter(Counter):
     """Cleans each language's references when it is first scored, and keeps them."""
 
+    allows_for_speakers = True
     shows_baselines = True
     may_be_forked = True
 

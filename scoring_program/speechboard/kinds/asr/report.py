@@ -7,7 +7,7 @@ from typing import Any
 
 from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
-from speechboard.core.metrics.statistics import Interval, interval
+from speechboard.core.metrics.statistics import Interval
 from speechboard.core.pages.grid import Grid, number, span
 from speechboard.core.problems import Findings, counted
 from speechboard.core.report import Breakdown, Report
@@ -156,14 +156,14 @@ class AsrReporter(Reporter):
         baseline = known.value if known else None
         gain = baseline - rate.value if baseline is not None and score.attempted else None
         total = score.counts.details.total
-        assert rate.samples is not None
+        assert rate.interval is not None
         return LanguageScore(
             language=language.code,
             name=language.name,
             folder=score.part.folder,
             attempted=score.attempted,
             rate=rate.value,
-            interval=interval(rate.samples),
+            interval=rate.interval,
             baseline=baseline,
             improvement=gain,
             relative_improvement=gain / baseline if gain is not None and baseline else None,

@@ -22,7 +22,9 @@ from speechboard.team.cli.options import (
     OutputFolder,
     PhaseChoice,
     ReferencePath,
+    Resample,
     SubmissionPath,
+    Unit,
     named_paths,
 )
 
@@ -95,6 +97,7 @@ def rank(
     phase: PhaseChoice = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    resample: Resample = Unit.speakers,
     force: Force = False,
 ) -> None:
     """Score every team's entry, and write the final standings."""
@@ -112,6 +115,7 @@ def rank(
         last_id=last_id,
         normalise=normalise,
         ner_model=ner_model,
+        resample=resample,
         force=force,
         workers=usable_cores(),
         progress=terminal.progress_bar,
@@ -122,6 +126,7 @@ def rank(
     for grid in export.terminal_grids(standings):
         terminal.show_grid(grid)
     terminal.say(export.counted_line(standings))
+    terminal.say(standings.interval_method)
     terminal.say(f"Signature: {standings.signature}")
     terminal.warn([*standings.remarks, *standings.warnings])
     terminal.tell(f"The full standings are {output / 'standings.html'}")

@@ -35,10 +35,7 @@ from speechboard.organiser.rank.stored import (
     open_standings,
 )
 
-METHOD = (
-    "Intervals, p-values and possible ranks come from a paired bootstrap with 1,000 seeded resamples. A difference is "
-    "the row's score minus the other's. The p-values are not corrected for the number of comparisons."
-)
+_METHOD = "A difference is the row's score minus the other's. The p-values are not corrected for their number."
 _TERMINAL_COLUMNS = ("Rank", "Team", "Score", "95% interval", "Language", "Prize", "Review", "p, next", "Note")
 _PAPER_COLUMNS = ("Rank", "Team", "Score", "95% interval", "Language", "Possible ranks", "p, next")
 
@@ -99,7 +96,7 @@ def standings_files(standings: Standings, submissions: Path, output: Path) -> Fi
         sections=[(table, ranking_grid(table, PAGE_COLUMNS)) for table in standings.rankings],
         other_scores=_other_scores(standings),
         left_out=standings.left_out,
-        remarks=[counted_line(standings), METHOD],
+        remarks=[counted_line(standings), standings.interval_method, _METHOD],
     )
     markdown = without_surrogates(_markdown(standings, main + rest)).encode()
     latex = without_surrogates(_latex(standings)).encode()
@@ -152,7 +149,7 @@ def _markdown(standings: Standings, grids: list[Grid]) -> str:
     for grid in grids:
         blocks += [f"## {markdown_text(grid.title)}", markdown_table(grid), *map(markdown_text, grid.footnotes)]
     blocks += [markdown_text(remark) for remark in standings.remarks]
-    blocks += [counted_line(standings), METHOD, markdown_text(standings.signature)]
+    blocks += [counted_line(standings), standings.interval_method, _METHOD, markdown_text(standings.signature)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -163,7 +160,11 @@ def _latex(standings: Standings) -> str:
         noted = [row for row in table.rows if row.note]
         noted.sort(key=lambda row: row.role is not Role.ENTRY)
         reasons = [f"{row.team}: {row.note}." for row in noted]
-        tables.append(latex_table(grid, " ".join([f"{grid.title}.", *reasons, standings.notice]).strip()))
+        tables.append(
+            latex_table(
+                grid, " ".join([f"{grid.title}.", *reasons, standings.interval_method, standings.notice]).strip()
+            )
+        )
     for grid in _other_scores(standings):
         tables.append(latex_table(grid, " ".join([f"{grid.title}.", *grid.footnotes, standings.notice]).strip()))
     return "\n\n".join(tables) + "\n"

@@ -45,6 +45,7 @@ def rank(
     last_id: int | None = None,
     normalise: str | None = None,
     ner_model: PathName | None = None,
+    resample: str = "speakers",
     force: bool = False,
     workers: int = 1,
     progress: Progress = silent,
@@ -54,6 +55,7 @@ def rank(
     `submissions` is a folder or zip of uploads, `teams` a teams file, and `verdicts` the output of `verify`.
     `phase` names the phase whose deadline and rules apply, `phase_id` picks one of several among the downloads,
     and `last_id` is the last upload that was in time. `force` replaces files in `output` that speechboard didn't write.
+    `resample="clips"` gives intervals for the reference's own speakers alone.
 
     Only the phase that decides the competition has prizes and a review, and only once it has ended.
 
@@ -71,7 +73,7 @@ def rank(
     downloads = find_downloads(submissions, challenge.settings.limits, own_paths, findings)
     roster = read_teams(teams, downloads.uploads, findings) if teams else Roster()
     known_verdicts = read_verdicts(verdicts) if verdicts else []
-    texts = load_reference(challenge, reference)
+    texts = load_reference(challenge, reference).resampled_by(resample)
     if results:
         results.check(challenge, texts)
     fetched = downloads.fetched
@@ -116,6 +118,7 @@ def rank(
         signature=str(evaluator.signature),
         notice=" ".join(filter(None, (interim, evaluator.counter.notice))),
         is_interim=bool(interim),
+        interval_method=evaluator.interval_method,
         rankings=tables,
         other_columns=challenge.unranked_columns,
         uploads=decisions,

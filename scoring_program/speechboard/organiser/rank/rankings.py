@@ -7,7 +7,8 @@ import numpy as np
 
 from speechboard.core.aggregates import Outcome
 from speechboard.core.challenge import PublishedResult
-from speechboard.core.metrics.statistics import interval, paired_p_value, rank_ranges, ranks
+from speechboard.core.metrics.estimates import possible_ranks
+from speechboard.core.metrics.statistics import ranks
 from speechboard.core.tasks import Task
 from speechboard.organiser.rank.downloads import Upload
 from speechboard.organiser.rank.entries import Entry
@@ -115,7 +116,7 @@ def _ranked_rows(ranking: Task, entries: list[Entry], baseline: Outcome | None) 
     outcomes = [entry.outcomes[ranking.key] for entry in entries]
     values = np.array([sign * outcome.value for outcome in outcomes])
     places = [int(place) for place in ranks(values)]
-    ranges = rank_ranges([sign * outcome.samples for outcome in outcomes if outcome.samples is not None])
+    ranges = possible_ranks(outcomes, higher_is_better=sign > 0)
     order = sorted(range(len(entries)), key=lambda index: (places[index], entries[index].team.name.casefold()))
     rows = []
     for index, below in zip(order, [*order[1:], None], strict=True):
@@ -163,7 +164,5 @@ def _published_row(result: PublishedResult, ranking: Task) -> RankingRow:
 
 
 def _gap(own: Outcome, other: Outcome, name: str) -> Gap:
-    if own.samples is None or other.samples is None:
-        return Gap(name, own.value - other.value)
-    differences = own.samples - other.samples
-    return Gap(name, own.value - other.value, interval(differences), paired_p_value(differences))
+    gap = own.minus(other)
+    return Gap(name, gap.value, gap.interval, gap.p_value)

@@ -71,6 +71,7 @@ class Standings(Displayed):
     origin: Origin | None = None  # none unless `fetch` saved the uploads
     matrices: tuple[Matrix, ...] = ()  # the teams against the languages, or against the metrics
     is_interim: bool = False  # the phase hadn't ended, as the notice says
+    interval_method: str = ""  # whom the intervals, p-values and possible ranks hold for
 
     @property
     def counted_ids(self) -> list[int]:

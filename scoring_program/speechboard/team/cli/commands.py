@@ -20,7 +20,9 @@ from speechboard.team.cli.options import (
     OutputFolder,
     PhaseChoice,
     ReferencePath,
+    Resample,
     SubmissionPath,
+    Unit,
 )
 
 AsJson = Annotated[bool, Option("--json", help="Print the report as JSON, in place of the table.")]
@@ -58,6 +60,7 @@ def score(
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    resample: Resample = Unit.speakers,
     force: Force = False,
 ) -> None:
     """Score a submission. --output gets scores.json, report.json and report.html."""
@@ -70,6 +73,7 @@ def score(
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
+        resample=resample,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )
@@ -176,6 +180,7 @@ def compare(
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    resample: Resample = Unit.speakers,
 ) -> None:
     """Say which system is better, where, and how surely. --output gets compare.csv and changes.csv."""
     comparison = speechboard.compare(
@@ -187,10 +192,12 @@ def compare(
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
+        resample=resample,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )
     terminal.show_results(comparison.title, comparison.notice, comparison.grids())
+    terminal.say(comparison.interval_method)
     terminal.say(f"Signature: {comparison.signature}")
     terminal.warn(comparison.warnings)
     if output:

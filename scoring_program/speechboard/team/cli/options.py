@@ -16,6 +16,13 @@ class Cleaning(StrEnum):
     unicode = "unicode"
 
 
+class Unit(StrEnum):
+    """The values of --resample."""
+
+    speakers = "speakers"
+    clips = "clips"
+
+
 ChallengeName = Annotated[
     str, Argument(metavar="CHALLENGE", help="asr, betrac-lightweight, betrac-heavyweight, or a challenge file.")
 ]
@@ -28,6 +35,7 @@ Force = Annotated[
     bool, Option("--force", help="Replace files in the way that speechboard didn't write. Inputs are never replaced.")
 ]
 Normalise = Annotated[Cleaning | None, Option(help="ASR: how both sides are cleaned.", case_sensitive=False)]
+Resample = Annotated[Unit, Option(help="ASR: `clips` gives intervals for the reference's own speakers alone.")]
 NerModel = Annotated[
     str | None, Option(metavar="NAME|PATH|none", help="BeTraC: another entity model. Its scores are not official.")
 ]
