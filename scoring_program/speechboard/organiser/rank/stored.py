@@ -12,8 +12,8 @@ import msgspec
 from speechboard.core.files.archive import file_member
 from speechboard.core.files.documents import read_json
 from speechboard.core.metrics.statistics import Interval
+from speechboard.core.migrations import upgrade_standings
 from speechboard.core.problems import organiser_input
-from speechboard.core.stored_migrations import upgrade_standings
 from speechboard.organiser.rank.fates import Decision, Fate
 
 # All that `rank` writes.

@@ -11,8 +11,8 @@ from msgspec import Meta
 
 from speechboard.core.files.archive import file_member
 from speechboard.core.files.documents import Document, as_model, checked_yaml, compose_yaml, schema_of
+from speechboard.core.migrations import upgrade_teams, with_earlier_team_keys
 from speechboard.core.problems import Findings, Problem, SetupError, nearest, organiser_input, some
-from speechboard.core.stored_migrations import upgrade_teams, with_earlier_team_keys
 from speechboard.organiser.rank.downloads import Upload
 
 _BLANK_FIX = "fill it in or delete the line; put quotes around a value with `#`, which starts a comment"

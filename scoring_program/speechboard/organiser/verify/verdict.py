@@ -14,8 +14,8 @@ from msgspec.structs import asdict, replace
 from speechboard.core.files.archive import Member, file_member, open_own
 from speechboard.core.files.documents import read_json, schema_of, write_json
 from speechboard.core.files.output import Output
+from speechboard.core.migrations import upgrade_verdict
 from speechboard.core.problems import Failure, Problem, Refused, SetupError, organiser_input, some
-from speechboard.core.verdict_migrations import upgrade_verdict
 
 Status = Literal["pass", "fail", "inconclusive"]
 MODEL, RERUN = "model", "rerun"
