@@ -60,7 +60,11 @@ def _extreme(task: Task, parts: Sequence[Part], rates: Sequence[Rate]) -> Outcom
 
 
 def _aggregate(task: Task, parts: Sequence[Part], rates: list[Rate], weights: list[Rate]) -> Outcome:
-    """Apply the task's aggregate. Each of `Aggregate` has its arithmetic here, and mypy reports one that hasn't."""
+    """Apply the task's aggregate. Each of `Aggregate` has its arithmetic here, and mypy reports one that hasn't.
+
+    `weights` give each part's units, which a gain or a baseline's bare figure lacks. An outcome needs `spreads` as well
+    as `samples`, or its interval would ignore the speakers.
+    """
     match task.aggregate:
         case Aggregate.MEAN:
             return _mean(rates)

@@ -19,7 +19,7 @@ from speechboard.kinds.asr.edition import CER, WER, AsrFile, meaningless_setting
 from speechboard.kinds.asr.reference import read_reference
 from speechboard.kinds.asr.report import AsrReporter
 from speechboard.kinds.asr.submission import read_submission
-from speechboard.kinds.asr.tables import Place, clips_file
+from speechboard.kinds.asr.tables import PROPER_SUFFIXES, Place, clips_file
 
 if TYPE_CHECKING:
     from speechboard.organiser.bundle.bundler import Bundler
@@ -64,7 +64,9 @@ class AsrChallenge(Challenge):
         codes = [code] if code else list(Contents(self.rules, reference).languages_named(table))
         if len(codes) != 1:
             return archive
-        proper_place = (self.rules.folders_for(codes[0])[0], f"{codes[0]}.tsv")
+        suffix = Place.of(self.rules, table.name).suffix
+        name = f"{codes[0]}.{suffix if suffix in PROPER_SUFFIXES else PROPER_SUFFIXES[0]}"
+        proper_place = (self.rules.folders_for(codes[0])[0], name)
         return Archive(archive.name, (replace(table, parts=proper_place),))
 
     def _tables(self, key: str, value: Any) -> dict[str, Any]:

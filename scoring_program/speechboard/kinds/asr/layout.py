@@ -1,7 +1,7 @@
 """Which file of an upload is which language in which task folder. Only the reference's ids decide it.
 
-1. A table in its proper place, <folder>/<code>.tsv, is the entry.
-2. An empty place takes the one other table in its task folder that has texts for that language.
+1. A table in its proper place, <folder>/<code>.tsv or .csv, is the entry.
+2. An empty place takes the one other table in its task folder that has texts for half of that language's clips.
 3. Every other file is a bystander, and is refused only where an entry would plainly be lost.
 """
 
@@ -20,10 +20,9 @@ from speechboard.core.texts import Reference
 from speechboard.core.uploads import InnerPath, lies_in, wrapper_depth
 from speechboard.kinds.asr.contents import Contents, Reading
 from speechboard.kinds.asr.edition import AsrRules
-from speechboard.kinds.asr.tables import Place
+from speechboard.kinds.asr.tables import PROPER_SUFFIXES, Place
 
 _SCHEMA = FilePath(__file__).with_name("schemas") / "submission.schema.json"
-_PROPER_SUFFIXES = ("tsv", "csv")
 _CORPUS_TABLE = "ss-corpus-"
 _OR_LEAVE_OUT = "Otherwise keep it out of the zip or folder that you give"
 
@@ -141,7 +140,7 @@ class _Layout:
         proper: dict[str, list[Member]] = {}
         for member in copy.members:
             place = self._places[member.name]
-            if place.code and place.suffix in _PROPER_SUFFIXES and member.parts[:-1] == copy.path:
+            if place.code and place.suffix in PROPER_SUFFIXES and member.parts[:-1] == copy.path:
                 proper.setdefault(place.code, []).append(member)
         for code in self._codes_in(copy.name):
             if code in proper:
@@ -211,7 +210,7 @@ class _Layout:
                 continue
             for member in copy.members:
                 place = self._places[member.name]
-                if place.code and place.suffix in _PROPER_SUFFIXES:
+                if place.code and place.suffix in PROPER_SUFFIXES:
                     self._note_if_unscored(member, copy.name, place.code)
 
     def _note_if_unscored(self, member: Member, folder: str, code: str) -> None:

@@ -20,7 +20,8 @@ from speechboard.core.problems import Findings, Problem
 from speechboard.core.texts import Texts
 from speechboard.kinds.asr.edition import AsrRules
 
-TABLE_SUFFIXES = ("tsv", "csv", "txt", "tab")
+PROPER_SUFFIXES = ("tsv", "csv")  # of a file that is the entry by its name and place alone
+TABLE_SUFFIXES = ("tsv", "csv", "txt", "tab")  # of any file that is taken for a table, in a reference too
 _NAME_HEADINGS = {
     "audiofile",
     "audiofilename",
