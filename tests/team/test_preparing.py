@@ -51,9 +51,9 @@ def test_a_common_voice_download(tmp_path, quoted, packed):
     run = cli("prepare", "asr", source, "--split", "dev", "--output", tmp_path / "ref").ok()
     files = files_in(tmp_path / "ref")
     rows = list(csv.reader(io.StringIO(files["el-CY.tsv"].decode()), delimiter="\t"))
-    assert rows[1:] == [[clip("el-CY", 0), '"ba ko'], [clip("el-CY", 3), 'ti "mu" sa"']]
+    assert rows[1:] == [[clip("el-CY", n), CLIPS[n][0], "s1", "", "sixties"] for n in (0, 3)]
     assert files["baseline.tsv"] == b"language\twer\nel-CY\t0.433\n"
-    assert not any(word in data for data in files.values() for word in (b"speaker9", b"sixties", b"secret"))
+    assert not any(word in data for data in files.values() for word in (b"speaker9", b"Why", b"secret"))
     assert "el-CY 2 2 1 1 0 published" in " ".join(run.out.split())
 
 

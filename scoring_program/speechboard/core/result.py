@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from speechboard.core.evaluator import Evaluation, Evaluator
 from speechboard.core.files.text import json_bytes
+from speechboard.core.groups import Grouper, Groups, groups_table
 from speechboard.core.metrics.statistics import Interval
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.receipt import Receipt
@@ -33,6 +34,11 @@ class Result(Displayed):
         self._reporter = reporter
         self._is_detailed = detailed
         self.evaluation = evaluator.evaluate(submission, detailed)
+        self.by_group: Groups | None = None
+
+    def add_groups(self, grouper: Grouper) -> None:
+        """Also score each group. The groups may show a person, so they stay out of `report`."""
+        self.by_group = grouper.gather([grouper.score(self.evaluation)])
 
     @cached_property
     def detailed_evaluation(self) -> Evaluation:
@@ -91,6 +97,11 @@ class Result(Displayed):
 
         return pd.DataFrame(self._reporter.item_rows(self.detailed_evaluation))
 
+    @property
+    def groups(self) -> "pd.DataFrame":
+        """The rows of groups.csv, for the columns that `by` named."""
+        return groups_table(self.by_group)
+
     def files(self) -> dict[str, bytes]:
         """Return what `score --output` writes, by file name. report.html quotes the references."""
         from speechboard.core.pages.html import render
@@ -101,8 +112,13 @@ class Result(Displayed):
             SCORES: json_bytes(self.scores),
             "report.json": json_bytes(self.report.as_json() | {"diagnostics": counts}),
             "report.html": render(
-                "core/pages/templates/report.html", report=self.report, receipt=self.receipt, diagnostics=diagnostics
+                "core/pages/templates/report.html",
+                report=self.report,
+                receipt=self.receipt,
+                diagnostics=diagnostics,
+                groups=self.by_group.grids() if self.by_group else [],
             ),
+            **(self.by_group.file() if self.by_group else {}),
             **(diagnostics.files if diagnostics else {}),
         }
 
@@ -115,7 +131,8 @@ class Result(Displayed):
         return f"Result({scores})"
 
     def blocks(self) -> list[Block]:
-        return [*self.report.grids(), self.report.notice, *self.warnings, self.signature]
+        groups = self.by_group.grids() if self.by_group else []
+        return [*self.report.grids(), *groups, self.report.notice, *self.warnings, self.signature]
 
 
 def public_files(report: Report, receipt: Receipt) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from speechboard.core.files.names import KnownNames, name_key, name_keys
+from speechboard.core.files.tables import heading
 from speechboard.core.files.text import without_surrogates
 from speechboard.core.manifest import Manifest
 from speechboard.core.problems import Problem, Refused, SetupError, shorten
@@ -14,6 +15,9 @@ from speechboard.core.receipt import Receipt
 
 Texts = Mapping[str, str]  # by the name of a clip or note
 SPEAKER = "speaker"  # the column of a reference that says who speaks
+CORPUS_SPEAKER = "client_id"  # Common Voice's name for it
+
+Columns = Mapping[str, Texts]  # the values that aren't blank, by heading and item
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Reference:
     cached: bytes = b""  # the counter's own work on these texts, from an earlier run
     warnings: tuple[str, ...] = ()
     not_chosen: frozenset[str] = frozenset()  # the subsets that it had before `only`
-    columns: Mapping[str, Mapping[str, Texts]] = field(default_factory=dict)  # further ones, by subset and heading
+    columns: Mapping[str, Columns] = field(default_factory=dict)  # further ones, by subset
     resamples_clips: bool = False  # even where the speakers are known
     path: Path | None = None  # where it was read from, which is no part of a submission around it
 
@@ -82,6 +86,28 @@ class Reference:
     def size(self) -> int:
         """The number of items."""
         return sum(map(len, self.subsets.values()))
+
+    @property
+    def column_names(self) -> list[str]:
+        """The further columns that any subset has."""
+        return list(dict.fromkeys(column for columns in self.columns.values() for column in columns))
+
+    def with_made_up_speakers(self) -> "Reference":
+        """Return the reference with its speakers called s1, s2 and so on. A person has one name in all subsets."""
+        made_up: dict[str, str] = {}
+        renamed = dict(self.columns)
+        for subset, names in self.subsets.items():
+            if known := self.columns.get(subset, {}).get(SPEAKER):
+                speakers = {}
+                for name in filter(known.__contains__, names):
+                    speakers[name] = made_up.setdefault(known[name], f"s{len(made_up) + 1}")
+                renamed[subset] = {**self.columns[subset], SPEAKER: speakers}
+        return replace(self, columns=renamed)
+
+    def anonymous(self) -> "Reference":
+        """Return the reference with no further column but made-up speakers, which give the same intervals."""
+        kept = {subset: {SPEAKER: own[SPEAKER]} for subset, own in self.columns.items() if own.get(SPEAKER)}
+        return replace(self, columns=kept).with_made_up_speakers()
 
     def speakers_of(self, subset: str) -> list[str]:
         """Return the speaker of each item, for the intervals, or none. Items that name nobody count as one speaker."""
@@ -129,6 +155,19 @@ class Admission:
 
     as_entry: bool = False  # on the platform, where a topline has no place
     is_final: bool = False
+
+
+def further_columns(columns: Columns) -> dict[str, Texts]:
+    """Leave out blank values, and call the column of speakers `speaker`, under whichever heading it came."""
+    filled: dict[str, Texts] = {}
+    for column, values in columns.items():
+        filled[column] = {name: " ".join(value.split()) for name, value in values.items() if value.strip()}
+    for wanted in (SPEAKER, CORPUS_SPEAKER):
+        for column in filled:
+            if heading(column) == heading(wanted):
+                speakers = filled.pop(column)
+                return {SPEAKER: speakers, **filled}
+    return filled
 
 
 def given_texts(texts: object, place: str) -> dict[str, str]:

@@ -12,6 +12,7 @@ import numpy as np
 from speechboard.core.counts import Options, PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.output import Output
+from speechboard.core.groups import GROUPS_FILE, Grouper, Groups, chosen_columns, groups_table
 from speechboard.core.metrics.estimates import Estimate, any_of_p_value
 from speechboard.core.metrics.statistics import (
     TIE_DECIMALS,
@@ -255,6 +256,7 @@ class Comparison(Displayed):
     notice: str
     interval_method: str
     warnings: tuple[str, ...]
+    by_group: Groups | None = None
 
     def _with_notice(self, header: Sequence[str], rows: Iterable[_Row]) -> tuple[Sequence[str], Iterable[_Row]]:
         """Where the scores are not official, say so in every row, since rows get copied out of their files."""
@@ -292,11 +294,16 @@ class Comparison(Displayed):
 
         return data_frame(*self._with_notice(_CHANGE_COLUMNS, self._change_rows()))
 
+    @property
+    def groups(self) -> "pd.DataFrame":
+        """The rows of groups.csv, for the columns that `by` named."""
+        return groups_table(self.by_group)
+
     def files(self) -> dict[str, bytes]:
         """Return what `compare --output` writes, by file name."""
         figures = csv_bytes(*self._with_notice(_COLUMNS, self._rows()))
         changes = csv_bytes(*self._with_notice(_CHANGE_COLUMNS, self._change_rows()))
-        return dict(zip(NAMES, (figures, changes), strict=True))
+        return dict(zip(NAMES, (figures, changes), strict=True)) | (self.by_group.file() if self.by_group else {})
 
     def _grid(self, title: str, lines: list[Line], place: int) -> Grid:
         has_parts = lines[0].part is not None
@@ -351,7 +358,8 @@ class Comparison(Displayed):
         return f"Comparison({', '.join(map(repr, self.systems))})"
 
     def blocks(self) -> list[Block]:
-        return [*self.grids(), self.interval_method, self.notice, *self.warnings, self.signature]
+        groups = self.by_group.grids() if self.by_group else []
+        return [*self.grids(), *groups, self.interval_method, self.notice, *self.warnings, self.signature]
 
 
 def compare(
@@ -365,12 +373,14 @@ def compare(
     normalise: str | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
+    by: str | Iterable[str] | None = None,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Comparison:
     """Set each submission against the first, in each task and language. `output` gets compare.csv and changes.csv.
 
     `submissions` is a list of anything that `Scorer.score` takes, or a dict of the same by the system's name.
+    `by` names further columns of the reference, and adds each system's results by group, and groups.csv.
     `force` replaces files in the way that speechboard didn't write.
     """
     systems = named_systems(submissions)
@@ -381,11 +391,12 @@ def compare(
     inputs = [Path(given) for given in (reference, *systems.values()) if isinstance(given, str | os.PathLike)]
     results = None if output is None else Output(Path(output), [*inputs, challenge_path(challenge)], force)
     if results:
-        results.check(NAMES)
+        results.check((*NAMES, GROUPS_FILE) if by else NAMES)
 
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     references = reference_at_home(opened, reference, languages).resampled_by(resample)
-    with results.cleared_if_refused(NAMES) if results else nullcontext():
+    columns = chosen_columns(references, by)
+    with results.cleared_if_refused((*NAMES, GROUPS_FILE)) if results else nullcontext():
         read = read_systems(opened, systems, references)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
     evaluations = {name: evaluator.evaluate(submission) for name, submission in read.items()}
@@ -393,6 +404,10 @@ def compare(
     for name, submission in read.items():
         warnings += [f"{name}: {warning}" for warning in submission.warnings]
     tasks = evaluator.scored_tasks
+    by_group = None
+    if columns:
+        grouper = Grouper(evaluator, columns, opened.item_noun)
+        by_group = grouper.gather(grouper.score(evaluation, name) for name, evaluation in evaluations.items())
     comparison = Comparison(
         title=opened.settings.title,
         systems=tuple(systems),
@@ -404,7 +419,8 @@ def compare(
         notice=evaluator.counter.notice,
         interval_method=evaluator.interval_method,
         warnings=tuple(warnings),
+        by_group=by_group,
     )
     if results:
-        results.write(comparison.files())
+        results.write(comparison.files(), stale=[GROUPS_FILE])
     return comparison

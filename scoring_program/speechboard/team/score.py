@@ -11,6 +11,7 @@ from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
 from speechboard.core.files.archive import Archive, in_memory, open_upload
 from speechboard.core.files.output import Output
+from speechboard.core.groups import GROUPS_FILE, Grouper, chosen_columns
 from speechboard.core.manifest import MANIFEST
 from speechboard.core.paths import PathName, texts
 from speechboard.core.pipeline import load_reference, load_submission, open_evaluator, score_submission
@@ -104,6 +105,7 @@ class Scorer:
     `challenge` is a built-in name or a challenge file, and `reference` a reference folder, zip or file, or
     texts in memory. `languages` scores only those. `normalise` and `ner_model` replace the challenge file's keys.
     `resample="clips"` gives intervals for the reference's own speakers alone.
+    `by` names further columns of the reference, such as `gender`, and gives each result its `groups`.
     With `workers` above 1, long work is shared out over that many forked processes.
     """
 
@@ -116,12 +118,15 @@ class Scorer:
         normalise: str | None = None,
         ner_model: PathName | None = None,
         resample: str = "speakers",
+        by: str | Iterable[str] | None = None,
         workers: int = 1,
         progress: Progress = silent,
     ) -> None:
         self._challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
         self._reference = reference_at_home(self._challenge, reference, languages).resampled_by(resample)
+        columns = chosen_columns(self._reference, by)
         self._evaluator = open_evaluator(self._challenge, self._reference, Options(progress, workers, is_reused=True))
+        self._grouper = Grouper(self._evaluator, columns, self._challenge.item_noun) if columns else None
 
     def score(self, submission: GivenTexts) -> Result:
         """Score a zip, a folder, one file, or predictions in memory.
@@ -129,7 +134,10 @@ class Scorer:
         In memory they are `{folder: {language: {clip: text}}}` for ASR, and `{id: note}` for notes.
         """
         read = submission_at_home(self._challenge, submission, self._reference)
-        return score_submission(self._challenge, self._evaluator, read)
+        result = score_submission(self._challenge, self._evaluator, read)
+        if self._grouper:
+            result.add_groups(self._grouper)
+        return result
 
     def __repr__(self) -> str:
         items = f"{self._reference.size:,} {self._challenge.item_noun}s"
@@ -147,24 +155,28 @@ def score(
     normalise: str | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
+    by: str | Iterable[str] | None = None,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Result:
     """Score one submission, as `Scorer` does. `output` gets scores.json, report.json and report.html.
 
-    `force` replaces files of those names that speechboard didn't write.
+    With `by`, it gets groups.csv too. `force` replaces files of those names that speechboard didn't write.
     """
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     references = reference_at_home(opened, reference, languages).resampled_by(resample)
+    columns = chosen_columns(references, by)
     inputs = [*given_paths(reference, submission), *opened.settings.files]
     results = None if output is None else Output(Path(output), inputs, force)
     names = (*LOCAL_NAMES, *opened.extra_outputs)
-    with results.cleared_if_refused(names) if results else nullcontext():
+    with results.cleared_if_refused((*names, GROUPS_FILE)) if results else nullcontext():
         read = submission_at_home(opened, submission, references)  # before a model is loaded, so a refusal is quick
     if results:
-        results.check(names)
+        results.check((*names, GROUPS_FILE) if columns else names)
     evaluator = open_evaluator(opened, references, Options(progress, workers))
     result = score_submission(opened, evaluator, read, detailed=True)
+    if columns:
+        result.add_groups(Grouper(evaluator, columns, opened.item_noun))
     if results:
-        results.write(result.files(), stale=names)
+        results.write(result.files(), stale=(*names, GROUPS_FILE))
     return result

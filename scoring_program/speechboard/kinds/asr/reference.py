@@ -10,7 +10,7 @@ from speechboard.core.files.names import KnownNames, Likeness
 from speechboard.core.files.tables import ValueColumn, heading, named_values, parse_table, table_bytes
 from speechboard.core.manifest import read_manifest
 from speechboard.core.problems import Findings, Problem, Refused, some
-from speechboard.core.texts import Reference, Texts
+from speechboard.core.texts import Columns, Reference, Texts
 from speechboard.kinds.asr.edition import BASELINE, CER, WER, AsrRules
 from speechboard.kinds.asr.tables import Place, clips_file, read_predictions, read_transcriptions
 
@@ -110,7 +110,7 @@ def _refuse_a_submission(rules: AsrRules, archive: Archive, tables: Mapping[str,
         folders = {Place.of(rules, member.name).folder or "" for member in members}
         if len(folders) < 2 or "" in folders:
             continue
-        readings = [read_transcriptions(member, Findings()) for member in members]
+        readings = [read_transcriptions(member, Findings())[0] for member in members]
         if any(reading != readings[0] for reading in readings):
             cause = f"it looks like a submission, since its tables for {code} in {some(sorted(folders))} differ"
             raise Refused(
@@ -152,11 +152,18 @@ def read_reference(rules: AsrRules, archive: Archive) -> Reference:
     _refuse_a_submission(rules, archive, tables)
 
     languages: dict[str, Texts] = {}
+    columns: dict[str, Columns] = {}
     baseline_texts: dict[str, Texts] = {}
     figures: Figures = {}
     for code, members in sorted(tables.items()):
         with findings.gathering():
-            clips = languages[code] = _one_reading([(m, read_transcriptions(m, findings)) for m in members])
+            readings = []
+            for member in members:
+                clips, further = read_transcriptions(member, findings)
+                readings.append((member, clips))
+                if further:
+                    columns[code] = {**further, **columns.get(code, {})}
+            clips = languages[code] = _one_reading(readings)
             if not clips:
                 raise Refused(
                     Problem(members[0].name, "it lists no clip", "fill it in, or remove it", code="empty-reference")
@@ -184,14 +191,21 @@ def read_reference(rules: AsrRules, archive: Archive) -> Reference:
     for metric, rates in figures.items():
         needed_figures[metric] = {code: rates[code] for code in without_predictions if code in rates}
     return Reference(
-        archive.name, languages, read_manifest(archive), baseline_texts, needed_figures, warnings=findings.warnings()
+        archive.name,
+        languages,
+        read_manifest(archive),
+        baseline_texts,
+        needed_figures,
+        warnings=findings.warnings(),
+        columns=columns,
     )
 
 
 def reference_files(reference: Reference) -> Files:
-    """Write a reference as the files of its folder."""
+    """Write a reference as the files of its folder. One of ids alone, as in a kit, gets no further columns."""
+    columns = reference.columns if reference.has_text else {}
     return {
-        **{f"{code}.tsv": clips_file(clips) for code, clips in reference.subsets.items()},
+        **{f"{code}.tsv": clips_file(clips, columns.get(code)) for code, clips in reference.subsets.items()},
         **{f"{BASELINE}/{code}.tsv": clips_file(texts) for code, texts in reference.baseline_texts.items()},
         **figures_file(reference.baseline_figures),
     }

@@ -1,13 +1,15 @@
 """One language's table of clips, and what a file's name says about it."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from speechboard.core.files.archive import NO_LIMITS, Limits, Member
 from speechboard.core.files.names import KnownNames, bare_name, looks_like_name, name_keys
 from speechboard.core.files.records import Record, check_row_names, collect_texts, refuse_garbled
 from speechboard.core.files.tables import (
+    CellSplitter,
     Table,
     ValueColumn,
     heading,
@@ -17,7 +19,7 @@ from speechboard.core.files.tables import (
     table_bytes,
 )
 from speechboard.core.problems import Findings, Problem
-from speechboard.core.texts import Texts
+from speechboard.core.texts import SPEAKER, Columns, Texts, further_columns
 from speechboard.kinds.asr.edition import AsrRules
 
 PROPER_SUFFIXES = ("tsv", "csv")  # of a file that is the entry by its name and place alone
@@ -41,7 +43,9 @@ _OTHER_CORPUS_COLUMNS = (
 _SET_ASIDE = frozenset(map(heading, _OTHER_CORPUS_COLUMNS))
 # A team's `sentence` may be the references, left beside its output. An organiser's is what it says.
 _PREDICTIONS = ValueColumn(("sentence", "transcription"), _SET_ASIDE, heading_decides=False)
-_REFERENCES = ValueColumn(("sentence", "transcription", "transcript", "text", "reference", "ref", "label"), _SET_ASIDE)
+_REFERENCES = ValueColumn(
+    ("sentence", "transcription", "transcript", "text", "reference", "ref", "label"), _SET_ASIDE | {SPEAKER}
+)
 
 
 @dataclass(frozen=True)
@@ -99,15 +103,61 @@ def _check_unknown_rows(records: list[Record], table: Table, known: KnownNames, 
             )
 
 
-def read_transcriptions(member: Member, findings: Findings) -> dict[str, str]:
-    """Read a reference table, which defines its clips' names."""
-    table = parse_table(member.text(), member.name, _NAME_HEADINGS, looks_like_name)
-    rows = named_values(table, _REFERENCES, looks_like_name, findings)
+def read_transcriptions(member: Member, findings: Findings) -> tuple[dict[str, str], Columns]:
+    """Read a reference table, which defines its clips' names. Return their texts, and the further columns."""
+    content = member.text()
+    table = parse_table(content, member.name, _NAME_HEADINGS, looks_like_name)
+    rows = named_values(table, _reference_column(table), looks_like_name, findings)
     records = [(line, bare_name(cell), text) for line, cell, text in rows]
     refuse_garbled(records, member.name)
-    if member.has_given_names:
-        return in_clip_order(_by_name(records, member.name, findings))
-    return in_clip_order(own_texts(records, member.name, findings))
+    read = _by_name if member.has_given_names else own_texts
+    clips = in_clip_order(read(records, member.name, findings))
+    headings = _further_headings(table, content, records)
+    return clips, columns_of(table, headings, records, clips)
+
+
+def _reference_column(table: Table) -> ValueColumn:
+    """Beside a column that is headed as the texts, only one that holds mostly different phrases could be them too."""
+    if len(table.header) <= 2 or not set(table.header) & set(_REFERENCES.headings):
+        return _REFERENCES
+    set_aside = set(_REFERENCES.other_headings)
+    for column, name in enumerate(table.header):
+        phrases = {cells[column] for _, cells in table.rows if len(cells) > column and " " in cells[column].strip()}
+        if name not in _REFERENCES.headings and 2 * len(phrases) <= len(table.rows):
+            set_aside.add(name)
+    return replace(_REFERENCES, other_headings=set_aside)
+
+
+def _further_headings(table: Table, content: str, records: list[Record]) -> dict[str, int]:
+    """Return the place of each column that holds neither names nor texts, by its heading as it was written."""
+    if len(table.header) <= 2:
+        return {}
+    header_line = content.split("\n", table.header_line)[table.header_line - 1]
+    [(_, written)] = CellSplitter([header_line], table.separator, 0, 0, lambda _: False).rows()
+    spellings = {heading(cell): cell.strip('" ') for cell in written}
+    has_text_heading = bool(set(table.header) & set(_REFERENCES.headings))
+    cells_at = dict(table.rows)
+    headings: dict[str, int] = {}
+    for column, name in enumerate(table.header):
+        if not name or column == table.name_column or name in _REFERENCES.headings:
+            continue
+        if has_text_heading or any(cells_at[line][column : column + 1] != [text] for line, _, text in records if text):
+            headings.setdefault(spellings.get(name, name), column)
+    return headings
+
+
+def columns_of(table: Table, headings: Mapping[str, int], records: list[Record], clips: Texts) -> Columns:
+    """Read these further columns of a table, for those of its records that are among the clips."""
+    if not headings:
+        return {}
+    cells_at = dict(table.rows)
+    columns: dict[str, dict[str, str]] = {name: {} for name in headings}
+    for line, clip, _ in records:
+        cells = cells_at[line]
+        for name, column in headings.items():
+            if clip in clips and column < len(cells):
+                columns[name].setdefault(clip, cells[column])
+    return further_columns(columns)
 
 
 def own_texts(records: list[Record], file: str, findings: Findings) -> dict[str, str]:
@@ -128,6 +178,11 @@ def in_clip_order(texts: Texts) -> dict[str, str]:
     return {name: texts[name] for _, name in sorted(zip(name_keys(texts), texts, strict=True))}
 
 
-def clips_file(texts: Texts) -> bytes:
-    """Write one language's table."""
-    return table_bytes(("audio_file", "sentence"), texts.items())
+def clips_file(texts: Texts, columns: Columns | None = None) -> bytes:
+    """Write one language's table, with any further columns."""
+    if not columns:
+        return table_bytes(("audio_file", "sentence"), texts.items())
+    rows = []
+    for name, text in texts.items():
+        rows.append((name, text, *(values.get(name, "") for values in columns.values())))
+    return table_bytes(("audio_file", "sentence", *columns), rows)

@@ -1,17 +1,19 @@
 """Reading notes or transcripts: one JSON file of records, or a text file for each id."""
 
+import json
 import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from speechboard.core.files.archive import Limits, Member
+from speechboard.core.files.archive import NO_LIMITS, Limits, Member
 from speechboard.core.files.documents import Checker, load_schema
 from speechboard.core.files.names import KnownNames, bare_name
 from speechboard.core.files.records import Record, collect_texts, json_records, reads_as_text
 from speechboard.core.files.text import json_lines, without_surrogates
 from speechboard.core.problems import SHOWN_PROBLEMS, Findings, Problem, Refused
+from speechboard.core.texts import Columns, further_columns
 
 SUMMARIES = "summaries.jsonl"  # the usual name of a submission's notes
 SUMMARY, TRANSCRIPT = "summary", "transcript"
@@ -39,6 +41,10 @@ def _is_record(value: Any, key: str) -> bool:
     return type(name) in (str, int) or (isinstance(name, float) and name.is_integer())
 
 
+def _id_in(record: dict[str, Any]) -> str:
+    return without_surrogates(record["id"]) if isinstance(record["id"], str) else str(int(record["id"]))
+
+
 def _file_records(
     member: Member, key: str, limits: Limits, findings: Findings, known: KnownNames | None
 ) -> list[Record]:
@@ -57,7 +63,7 @@ def _file_records(
             for problem in _record_checker(key).problems(value, member.name, {(): line}) if explain else [unshown]:
                 findings.add(problem)
             continue
-        name = without_surrogates(value["id"]) if isinstance(value["id"], str) else str(int(value["id"]))
+        name = _id_in(value)
         records[index] = line, name, without_surrogates(value[key] or "")
         if name in attempts:
             del records[attempts.pop(name)]
@@ -69,6 +75,21 @@ def _file_records(
         shown = [name for name in sorted(repeated) if known and known.find(name)]
         findings.warn(message, *shown)
     return list(records.values())
+
+
+def read_fields(member: Member, known: KnownNames) -> Columns:
+    """Read the further fields of a reference's records: those that hold one text, number or truth value."""
+    fields: dict[str, dict[str, str]] = {}
+    for _, record in json_records(member.text(), member.name, NO_LIMITS.lines, Findings()):
+        name = known.find(_id_in(record)) if _is_record(record, SUMMARY) else None
+        if name is None:
+            continue
+        for key, value in record.items():
+            is_stated = isinstance(value, str | int | float) and value == value  # NaN is how pandas spells a gap
+            if is_stated and key not in ("id", SUMMARY, TRANSCRIPT):
+                text = value if isinstance(value, str) else json.dumps(value)
+                fields.setdefault(without_surrogates(key), {})[name] = without_surrogates(text)
+    return further_columns(fields)
 
 
 def check_own_id(name: str, file: str, line: int | None = None) -> None:

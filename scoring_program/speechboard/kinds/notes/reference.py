@@ -11,7 +11,7 @@ from speechboard.core.manifest import MANIFEST, read_manifest
 from speechboard.core.problems import Findings, Problem, Refused, some
 from speechboard.core.texts import Reference
 from speechboard.kinds.notes.edition import NOTES
-from speechboard.kinds.notes.records import SUMMARY, TRANSCRIPT, read_texts, records_file
+from speechboard.kinds.notes.records import SUMMARY, TRANSCRIPT, read_fields, read_texts, records_file
 
 REFERENCES, TRANSCRIPTS, BASELINE = "references.jsonl", "transcripts.jsonl", "baseline.jsonl"
 ENTITY_CACHE = "entities.cache"
@@ -95,6 +95,8 @@ def read_reference(archive: Archive) -> Reference:
                 code="incomplete-reference",
             )
         )
+    records = [member for member in _with_role(archive, REFERENCES) if _holds_records(member, SUMMARY)]
+    fields = read_fields(records[0], KnownNames(notes)) if records else {}
     findings = Findings()
     baseline = {} if archive.is_single_file else read_baseline(_with_role(archive, BASELINE), notes, findings)
     return Reference(
@@ -104,6 +106,7 @@ def read_reference(archive: Archive) -> Reference:
         {NOTES: baseline} if baseline else {},
         cached=next((member.read() for member in archive.named(ENTITY_CACHE)), b""),
         warnings=findings.warnings(),
+        columns={NOTES: fields} if fields else {},
     )
 
 

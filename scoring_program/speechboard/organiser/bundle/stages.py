@@ -25,7 +25,7 @@ class Stage:
     """A phase as this bundle has it. With --unseal, even a sealed phase's stage is live."""
 
     phase: Phase
-    reference: Reference  # a sealed stage has only the ids, so nothing built from it can leak
+    reference: Reference  # only the ids if sealed, and never a real speaker, so nothing built from it can leak
     sealed: bool
     secrets: Mapping[str, str] = field(repr=False)  # the sealed texts by id, only to search the finished bundle for
 
@@ -118,7 +118,7 @@ def _open_stage(bundler: Bundler[Any], phase: Phase, reference: Reference, unsea
         splits = f"`{reference.manifest.split}`, and the phase's `split` is `{phase.split}`"
         findings.warn(f"The reference of `{phase.key}` was prepared from the split {splits}.")
     if not is_sealed:
-        return Stage(phase, reference, sealed=False, secrets={})
+        return Stage(phase, reference.anonymous(), sealed=False, secrets={})
     secrets: dict[str, str] = {}
     for texts in reference.subsets.values():
         secrets.update(texts)

@@ -13,6 +13,7 @@ from speechboard.organiser.cli.launch import EngineName
 from speechboard.organiser.judge import defaults
 from speechboard.team.cli import terminal
 from speechboard.team.cli.options import (
+    By,
     ChallengeName,
     CompetitionUrl,
     Force,
@@ -98,6 +99,7 @@ def rank(
     normalise: Normalise = None,
     ner_model: NerModel = None,
     resample: Resample = Unit.speakers,
+    by: By = None,
     force: Force = False,
 ) -> None:
     """Score every team's entry, and write the final standings."""
@@ -116,6 +118,7 @@ def rank(
         normalise=normalise,
         ner_model=ner_model,
         resample=resample,
+        by=by,
         force=force,
         workers=usable_cores(),
         progress=terminal.progress_bar,
@@ -125,6 +128,7 @@ def rank(
     terminal.say(standings.notice)
     for grid in export.terminal_grids(standings):
         terminal.show_grid(grid)
+    terminal.show_groups(standings.by_group)
     terminal.say(export.counted_line(standings))
     terminal.say(standings.interval_method)
     terminal.say(f"Signature: {standings.signature}")

@@ -31,7 +31,7 @@ from speechboard.core.files.archive import (
 from speechboard.core.problems import Failure, Findings, Problem, Refused, SetupError, organiser_input
 from speechboard.organiser.rank.fates import Decision, Fate
 from speechboard.organiser.rank.site_records import is_export
-from speechboard.organiser.rank.stored import TABLE_NAMES, TEAMS_FOLDER
+from speechboard.organiser.rank.stored import GROUP_NAMES, TABLE_NAMES, TEAMS_FOLDER
 from speechboard.organiser.site.fetch_record import FETCH_RECORD, FetchRecord, read_record
 
 # The colon becomes an underscore inside a bulk download, and other signs on some file systems.
@@ -246,7 +246,7 @@ def _is_result(file: Member, item_name: str) -> bool:
         with suppress(Refused, OSError):  # reading it as part of an upload will name the fault
             return {"format", "rankings"} <= (_top_keys(file) or set())
         return False
-    return file.base_name in TABLE_NAMES
+    return file.base_name in (*TABLE_NAMES, *GROUP_NAMES)
 
 
 def _newer_record(known: FetchRecord | None, file: Member) -> FetchRecord:

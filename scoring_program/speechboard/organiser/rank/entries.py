@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from speechboard.core.aggregates import Outcome
 from speechboard.core.challenge import Challenge
 from speechboard.core.evaluator import Evaluation, Evaluator
+from speechboard.core.groups import Grouper, SystemGroups
 from speechboard.core.parallel import parallel_map
 from speechboard.core.pipeline import load_submission, score_submission
 from speechboard.core.problems import DamagedZip, Problem, Refused, SetupError, some
@@ -42,6 +43,7 @@ class Entry:
     confirmed: frozenset[str] = frozenset()  # the rankings whose prize needs no further check
     notes: tuple[str, ...] = ()  # from the verdicts, for the organiser alone
     evidence: Evidence = field(default_factory=Evidence)  # for the organiser alone
+    groups: SystemGroups | None = None  # only those that may be published
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Selector:
     is_final: bool
     states: Mapping[str, State]  # on the site, by upload
     inspector: Inspector
+    grouper: Grouper | None = None
     decisions: dict[str, Decision] = field(default_factory=dict)  # by upload
     flags: list[Flag] = field(default_factory=list)
     _damaged: set[str] = field(default_factory=set)  # the names of uploads
@@ -204,6 +207,7 @@ class Selector:
             parts=_part_rates(result.evaluation),
             unscored=tuple(figure.column.key for figure in result.report.figures if not figure.is_entered),
             evidence=self.inspector.examine(result.evaluation),
+            groups=self.grouper.score(result.evaluation) if self.grouper else None,
         )
 
     def _replace_earlier(self, entry: Entry, counted: Submission, earlier: Sequence[Upload]) -> None:

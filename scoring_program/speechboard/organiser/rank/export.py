@@ -25,6 +25,7 @@ from speechboard.organiser.rank.standings import (
     with_marked_names,
 )
 from speechboard.organiser.rank.stored import (
+    GROUP_NAMES,
     STANDINGS_JSON,
     STANDINGS_NAMES,
     TABLE_NAMES,
@@ -82,7 +83,7 @@ class Destination:
     def write(self, files: Files) -> None:
         """Write all the files or none, and remove what is left of an earlier run."""
         pages = [name for name in self._output.own_files() if name.startswith(f"{TEAMS_FOLDER}/")]
-        self._output.write(files, stale=[*TABLE_NAMES, *pages])
+        self._output.write(files, stale=[*TABLE_NAMES, *GROUP_NAMES, *pages])
 
 
 def standings_files(standings: Standings, submissions: Path, output: Path) -> Files:

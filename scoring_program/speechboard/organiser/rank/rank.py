@@ -1,12 +1,13 @@
 """From a folder of uploads to the standings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from speechboard.core.aggregates import Outcome
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
+from speechboard.core.groups import Grouper, chosen_columns
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.pipeline import load_reference, open_evaluator
 from speechboard.core.problems import Findings, Problem, Refused
@@ -18,6 +19,7 @@ from speechboard.organiser.rank.downloads import find_downloads
 from speechboard.organiser.rank.entries import Entry, Selector, lookalikes
 from speechboard.organiser.rank.export import Destination, standings_files
 from speechboard.organiser.rank.fates import Concern, Decision, Flag
+from speechboard.organiser.rank.group_files import gather_groups, group_files
 from speechboard.organiser.rank.inspector import Inspector
 from speechboard.organiser.rank.paper_files import matrix_files
 from speechboard.organiser.rank.paper_tables import build_matrices
@@ -46,6 +48,7 @@ def rank(
     normalise: str | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
+    by: str | Iterable[str] | None = None,
     force: bool = False,
     workers: int = 1,
     progress: Progress = silent,
@@ -56,6 +59,7 @@ def rank(
     `phase` names the phase whose deadline and rules apply, `phase_id` picks one of several among the downloads,
     and `last_id` is the last upload that was in time. `force` replaces files in `output` that speechboard didn't write.
     `resample="clips"` gives intervals for the reference's own speakers alone.
+    `by` names further columns of the reference, and adds the results of each group of three or more speakers.
 
     Only the phase that decides the competition has prizes and a review, and only once it has ended.
 
@@ -74,6 +78,7 @@ def rank(
     roster = read_teams(teams, downloads.uploads, findings) if teams else Roster()
     known_verdicts = read_verdicts(verdicts) if verdicts else []
     texts = load_reference(challenge, reference).resampled_by(resample)
+    columns = chosen_columns(texts, by)
     if results:
         results.check(challenge, texts)
     fetched = downloads.fetched
@@ -90,7 +95,8 @@ def rank(
     evaluator = open_evaluator(challenge, texts, Options(workers=workers, is_reused=True, has_diagnostics=False))
     baseline = evaluator.baseline_outcomes()  # first, so that forked workers inherit its work on the references
     inspector = challenge.inspector(texts) or Inspector()
-    selector = Selector(challenge, texts, evaluator, rules.sealed, screening.states, inspector)
+    grouper = Grouper(evaluator, columns, challenge.item_noun, is_public=True) if columns else None
+    selector = Selector(challenge, texts, evaluator, rules.sealed, screening.states, inspector, grouper)
     entries = selector.select(screening.in_time, roster, progress)
     by_file = {decision.file: decision for decision in screening.decisions} | selector.decisions
     decisions = tuple(by_file[upload.name] for upload in downloads.uploads)
@@ -113,10 +119,12 @@ def rank(
         findings.warn(
             "Winners differ from the standings that this run replaces; check --teams and --verdicts", *changes
         )
+    notice = " ".join(filter(None, (interim, evaluator.counter.notice)))
+    by_group = replace(gather_groups(grouper, entries, tables, findings), notice=notice) if grouper else None
     standings = Standings(
         title=challenge.settings.title,
         signature=str(evaluator.signature),
-        notice=" ".join(filter(None, (interim, evaluator.counter.notice))),
+        notice=notice,
         is_interim=bool(interim),
         interval_method=evaluator.interval_method,
         rankings=tables,
@@ -127,11 +135,12 @@ def rank(
         warnings=(*findings.warnings(), *texts.warnings),
         origin=origin_of(fetched, challenge) if fetched else None,
         matrices=build_matrices(challenge, evaluator, entries, tables),
+        by_group=by_group,
     )
     if results:
         files = standings_files(standings, submissions, results.folder) | matrix_files(standings)
         pages = team_pages(standings, entries, downloads.uploads, roster, evaluator.workers_for(len(entries)))
-        results.write(files | pages)
+        results.write(files | group_files(standings) | pages)
     return standings
 
 

@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from speechboard.core.challenge import Challenge
+from speechboard.core.groups import Groups, groups_table
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number, span
 from speechboard.core.problems import printable
@@ -71,6 +72,7 @@ class Standings(Displayed):
     origin: Origin | None = None  # none unless `fetch` saved the uploads
     matrices: tuple[Matrix, ...] = ()  # the teams against the languages, or against the metrics
     is_interim: bool = False  # the phase hadn't ended, as the notice says
+    by_group: Groups | None = None  # none has fewer than three speakers
     interval_method: str = ""  # whom the intervals, p-values and possible ranks hold for
 
     @property
@@ -145,6 +147,11 @@ class Standings(Displayed):
         return frame.astype({name: float for name in frame if frame[name].isna().all()})
 
     @property
+    def groups(self) -> "pandas.DataFrame":
+        """The rows of groups.csv, for the columns that `by` named."""
+        return groups_table(self.by_group)
+
+    @property
     def flags_table(self) -> "pandas.DataFrame":
         """The rows of flags.csv, as a pandas table."""
         import pandas
@@ -153,6 +160,7 @@ class Standings(Displayed):
 
     def blocks(self) -> list[Block]:
         grids = [ranking_grid(table) for table in self.rankings]
+        grids += self.by_group.grids() if self.by_group else []
         return [self.title, *self.moved_prizes, self.notice, *grids, *self.remarks, self.signature]
 
 

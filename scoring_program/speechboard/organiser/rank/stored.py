@@ -20,6 +20,7 @@ from speechboard.organiser.rank.fates import Decision, Fate
 STANDINGS_JSON = "standings.json"
 STANDINGS_NAMES = ("standings.csv", STANDINGS_JSON, "standings.md", "standings.tex", "standings.html", "flags.csv")
 MATRIX_NAMES = ("languages.csv", "languages.md", "languages.tex")
+GROUP_NAMES = ("groups.csv", "groups.md", "groups.tex")  # only with --by
 TABLE_NAMES = (*STANDINGS_NAMES, *MATRIX_NAMES)
 TEAMS_FOLDER = "teams"
 

@@ -10,6 +10,7 @@ import speechboard
 from speechboard.core.parallel import usable_cores
 from speechboard.team.cli import terminal
 from speechboard.team.cli.options import (
+    By,
     ChallengeName,
     CompetitionUrl,
     Force,
@@ -39,6 +40,7 @@ def show_result(result: "speechboard.Result", output: Path | None, as_json: bool
         sys.stdout.buffer.write(json_bytes(report.as_json()))
     else:
         terminal.show_results(report.title, report.notice, report.grids())
+        terminal.show_groups(result.by_group)
         terminal.say(f"Coverage: {report.coverage:.1%} of {result.evaluation.reference.size:,} items")
         terminal.say(f"Signature: {report.signature}")
     for line in result.receipt.not_entered:
@@ -61,6 +63,7 @@ def score(
     normalise: Normalise = None,
     ner_model: NerModel = None,
     resample: Resample = Unit.speakers,
+    by: By = None,
     force: Force = False,
 ) -> None:
     """Score a submission. --output gets scores.json, report.json and report.html."""
@@ -74,6 +77,7 @@ def score(
         normalise=normalise,
         ner_model=ner_model,
         resample=resample,
+        by=by,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )
@@ -181,6 +185,7 @@ def compare(
     normalise: Normalise = None,
     ner_model: NerModel = None,
     resample: Resample = Unit.speakers,
+    by: By = None,
 ) -> None:
     """Say which system is better, where, and how surely. --output gets compare.csv and changes.csv."""
     comparison = speechboard.compare(
@@ -193,10 +198,12 @@ def compare(
         normalise=normalise,
         ner_model=ner_model,
         resample=resample,
+        by=by,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )
     terminal.show_results(comparison.title, comparison.notice, comparison.grids())
+    terminal.show_groups(comparison.by_group)
     terminal.say(comparison.interval_method)
     terminal.say(f"Signature: {comparison.signature}")
     terminal.warn(comparison.warnings)

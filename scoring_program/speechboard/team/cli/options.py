@@ -36,6 +36,10 @@ Force = Annotated[
 ]
 Normalise = Annotated[Cleaning | None, Option(help="ASR: how both sides are cleaned.", case_sensitive=False)]
 Resample = Annotated[Unit, Option(help="ASR: `clips` gives intervals for the reference's own speakers alone.")]
+By = Annotated[
+    list[str] | None,
+    Option("--by", metavar="COLUMN", help="Also give results by this column of the reference. May be repeated."),
+]
 NerModel = Annotated[
     str | None, Option(metavar="NAME|PATH|none", help="BeTraC: another entity model. Its scores are not official.")
 ]

@@ -15,8 +15,11 @@ from speechboard.core.progress import Advance
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from speechboard.core.groups import Groups
+
 
 _PIPE_WIDTH = 250  # a pipe gets whole rows
+_GROUPS_SHOWN = 15  # of one column
 _REFRESH_SECONDS = 0.1
 
 
@@ -73,6 +76,12 @@ def show_grid(grid: Grid) -> None:
     for footnote in grid.footnotes:
         print(printable(footnote))
     print()
+
+
+def show_groups(groups: "Groups | None") -> None:
+    """Print the worst groups of each column that `--by` named."""
+    for grid in groups.grids(_GROUPS_SHOWN) if groups else ():
+        show_grid(grid)
 
 
 def show_results(title: str, notice: str, grids: Iterable[Grid]) -> None:

@@ -10,6 +10,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from speechboard.core.groups import groups_of
 from speechboard.core.metrics.scripts import writing_direction
 from speechboard.core.pages.html import render
 from speechboard.core.problems import printable
@@ -19,6 +20,7 @@ from speechboard.team.explorer.views import Piece
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPTS = ("explore-items.js", "explore-drawing.js", "explore-controls.js")
+_MOST_GROUPS = 1000  # a column with more is no help in a list
 _WORDS_FOR_DIRECTION = 20
 
 Json = dict[str, object]
@@ -89,6 +91,25 @@ def _confusions(exploration: Exploration) -> list[Json]:
     return confusions
 
 
+def _columns(exploration: Exploration) -> list[Json]:
+    """Return the groups of each further column, each with the indexes of its items."""
+    reference = exploration.reference
+    columns: list[Json] = []
+    for column in reference.column_names:
+        groups = groups_of(reference, column)
+        if len(groups) > _MOST_GROUPS:
+            continue
+        indexes: dict[str, list[int]] = {label: [] for label in groups}
+        first_item = 0
+        for part in exploration.parts:
+            for label, members in groups.items():
+                indexes[label] += [first_item + position for position in members.get(part.subset, ())]
+            first_item += len(reference.subsets[part.subset])
+        listed = [{"label": _shown(label), "items": items} for label, items in indexes.items() if items]
+        columns.append({"name": _shown(column), "groups": listed})
+    return columns
+
+
 def _data(exploration: Exploration) -> str:
     explorer, recordings = exploration.explorer, exploration.recordings or {}
     part_indexes = {part: index for index, part in enumerate(exploration.parts)}
@@ -110,6 +131,7 @@ def _data(exploration: Exploration) -> str:
         "notice": _shown(exploration.notice),
         "wantsAudio": exploration.recordings is not None,
         "confusions": _confusions(exploration),
+        "columns": _columns(exploration),
         "items": items,
     }
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)

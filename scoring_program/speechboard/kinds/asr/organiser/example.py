@@ -7,7 +7,7 @@ from speechboard.core.challenge import Files
 from speechboard.core.edition import Phase
 from speechboard.core.files.tables import table_bytes
 from speechboard.core.files.text import json_bytes
-from speechboard.core.texts import Reference
+from speechboard.core.texts import CORPUS_SPEAKER, SPEAKER, Columns, Reference
 from speechboard.core.uploads import DECLARATION
 from speechboard.kinds.asr.challenge import AsrChallenge
 from speechboard.kinds.asr.edition import CER, WER
@@ -19,7 +19,9 @@ from speechboard.organiser.bundle.bundler import Example
 
 _CLIPS = 8
 _FIRST_CLIP, _CLIPS_BETWEEN_SPLITS = 990_001, 5_000
-_CORPUS_COLUMNS = ("client_id", "audio_id", "audio_file", "duration_ms", "prompt", "transcription", "age", "split")
+_SPEAKERS = 4  # in each language
+_DETAILS = ("gender", "age", "duration_ms", "prompt_id")
+_CORPUS_COLUMNS = (CORPUS_SPEAKER, "audio_id", "audio_file", "prompt", "transcription", *_DETAILS, "split")
 
 
 def _baseline(code: str) -> float:
@@ -48,6 +50,21 @@ class _Split:
             clips[self.clip_name(code, number)] = sentence + draw.choice([".", "?", " [noise]", "."])
         return clips
 
+    def columns(self, code: str) -> Columns:
+        """Return who speaks each clip, with the names that `prepare` would give them."""
+        draw = random.Random(f"{code} {self._seed} speakers")
+        first_speaker = 1 + _SPEAKERS * sorted(self.codes).index(code)
+        people = []
+        for number in range(_SPEAKERS):
+            gender, age = draw.choice(["female", "male"]), draw.choice(["twenties", "forties", "sixties"])
+            people.append((f"s{first_speaker + number}", gender, age))
+        columns: dict[str, dict[str, str]] = {column: {} for column in (SPEAKER, *_DETAILS)}
+        for number, name in enumerate(self.clips(code)):
+            row = (*people[number % _SPEAKERS], str(100 * draw.randint(30, 120)), str(draw.randint(1, 5)))
+            for values, value in zip(columns.values(), row, strict=True):
+                values[name] = value
+        return columns
+
     def misheard(self, code: str, folder: str, error_rate: float) -> dict[str, str]:
         draw, words = random.Random(f"{code} {folder} {self._seed}"), vocabulary(code, self._seed)
 
@@ -68,8 +85,11 @@ def _corpus(splits: Sequence[_Split]) -> Files:
     for split in splits:
         for code in split.codes:
             clips = split.clips(code) | {split.clip_name(code, _CLIPS): "[noise]"}
+            columns = split.columns(code)
             for name, text in clips.items():
-                row = ("speaker", name[-10:-4], name, "4000", "A prompt", text, "", split.name)
+                speaker, *details = (values.get(name, "") for values in columns.values())
+                client = speaker and f"client-{split.name}-{speaker}"
+                row = (client, name[-10:-4], name, "A prompt", text, *details, split.name)
                 rows.setdefault(code, []).append(row)
     return {
         f"sps-corpus-example-{code}/ss-corpus-{code}.tsv": table_bytes(_CORPUS_COLUMNS, own)
@@ -93,7 +113,8 @@ def example(challenge: AsrChallenge, phases: Sequence[Phase], split_name: str) -
     figures = {WER.key: {code: _baseline(code) for code in split.codes}}
     if any(task.metric == CER for task in challenge.tasks):
         figures[CER.key] = figures[WER.key]
-    reference = {f"{code}.tsv": clips_file(split.clips(code)) for code in split.codes} | figures_file(figures)
+    reference = {f"{code}.tsv": clips_file(split.clips(code), split.columns(code)) for code in split.codes}
+    reference |= figures_file(figures)
     submission = {}
     for code in split.codes:
         for index, folder in enumerate(challenge.rules.folders_for(code)):

@@ -1,4 +1,4 @@
-"""A Common Voice download. Only clip names and transcriptions leave it: nothing about speakers."""
+"""A Common Voice download. Its speakers leave it only under made-up names."""
 
 import re
 from collections import Counter
@@ -15,11 +15,11 @@ from speechboard.core.manifest import read_manifest
 from speechboard.core.pages.grid import Grid
 from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Findings, Problem, Refused, counted, some
-from speechboard.core.texts import Reference
+from speechboard.core.texts import CORPUS_SPEAKER, SPEAKER, Columns, Reference
 from speechboard.kinds.asr.challenge import AsrChallenge
 from speechboard.kinds.asr.edition import BASELINE, WER, AsrRules, Language
 from speechboard.kinds.asr.reference import figures_file, read_reference, reference_files
-from speechboard.kinds.asr.tables import clips_file, own_texts
+from speechboard.kinds.asr.tables import clips_file, columns_of, own_texts
 from speechboard.team.prepare import Prepared, downloaded_files
 
 _CORPUS_TABLE = re.compile(r"(?:^|/)ss-corpus-([\w-]+)\.[tc]sv$", re.IGNORECASE)
@@ -27,6 +27,7 @@ _CORPUS_ARCHIVE = re.compile(r"corpus|sps|\.tar|\.tgz", re.IGNORECASE)
 _FIRST_RELEASE = re.compile(r"sps-corpus-1\.0(?![\d.])")
 _MARKER = re.compile(r"<([^\W\d][\w -]{0,40})>")
 _COLUMNS = ("audio_file", "transcription", "split")
+_KEPT_COLUMNS = (CORPUS_SPEAKER, "gender", "age", "duration_ms", "prompt_id")
 _SPLITS = ("train", "dev", "test")
 
 
@@ -36,6 +37,8 @@ class _Split:
 
     file: str
     clips: dict[str, str] = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict)
+    other_speakers: set[str] = field(default_factory=set)  # of the other splits
     other_splits: Counter[str] = field(default_factory=Counter)
     empty: int = 0
     empty_after_cleaning: int = 0
@@ -85,6 +88,7 @@ def _read_split(language: Language, file: str, data: bytes, split: str, release:
             )
         )
     columns = [table.header.index(heading(name)) for name in _COLUMNS]
+    kept = {name: table.header.index(heading(name)) for name in _KEPT_COLUMNS if heading(name) in table.header}
     records: list[Record] = []
     for line, cells in table.rows:
         name, text, in_split = (cells[column] if column < len(cells) else "" for column in columns)
@@ -107,11 +111,14 @@ def _read_split(language: Language, file: str, data: bytes, split: str, release:
             )
         else:
             found.other_splits[in_split[:20] if in_split.isalpha() else "none"] += 1
+            if in_split in _SPLITS and kept.get(CORPUS_SPEAKER, len(cells)) < len(cells):
+                found.other_speakers.add(cells[kept[CORPUS_SPEAKER]].strip())
     refuse_garbled(records, file)
     texts = own_texts(records, file, findings)
     if not _FIRST_RELEASE.search(release):  # its published baselines were measured on the texts as they are
         texts = _bracket_markers(texts, file, findings)
     found.clips = {name: text for name, text in texts.items() if language.has_words(text)}
+    found.columns = columns_of(table, kept, records, found.clips)
     found.empty = sum(not text.strip() for text in texts.values())
     found.empty_after_cleaning = len(texts) - len(found.clips) - found.empty
     found.repeated = len(records) - len(texts)
@@ -212,27 +219,56 @@ def _reference_with(rules: AsrRules, tables: Archive, baseline: Path, findings: 
     return reference
 
 
-def _summary(splits: dict[str, _Split], reference: Reference, figures_source: str) -> Grid:
+def _shared_speakers(splits: dict[str, _Split], reference: Reference) -> dict[str, list[str]]:
+    """Return the made-up names of each language's speakers who are also in another split, of any language."""
+    elsewhere = set().union(*(found.other_speakers for found in splits.values()))
+    shared = {}
+    for code, columns in reference.columns.items():
+        ids = splits[code].columns.get(SPEAKER, {})
+        names = [name for clip, name in columns.get(SPEAKER, {}).items() if ids.get(clip) in elsewhere]
+        shared[code] = list(dict.fromkeys(names))
+    return shared
+
+
+def _summary(
+    splits: dict[str, _Split], reference: Reference, shared: dict[str, list[str]], figures_source: str
+) -> Grid:
     sources = {code: figures_source for rates in reference.baseline_figures.values() for code in rates}
     sources |= dict.fromkeys(reference.baseline_texts, "predictions")
-    header = ("Language", "Kept", "Other splits", "Empty", "Empty after cleaning", "Repeated", "Baseline")
+    header = (
+        "Language",
+        "Kept",
+        "Other splits",
+        "Empty",
+        "Empty after cleaning",
+        "Repeated",
+        "Baseline",
+        "Speakers",
+        "Also in another split",
+    )
     rows = []
     for code, found in splits.items():
         counts = (len(found.clips), found.other_splits.total(), found.empty, found.empty_after_cleaning, found.repeated)
-        rows.append((code, *(f"{count:,}" for count in counts), sources.get(code, "none")))
-    return Grid("Clips kept and dropped", header, rows, numeric=range(1, 6))
+        speakers = len(set(found.columns.get(SPEAKER, {}).values())), len(shared.get(code, ()))
+        rows.append((code, *map("{:,}".format, counts), sources.get(code, "none"), *map("{:,}".format, speakers)))
+    return Grid("Clips kept and dropped", header, rows, numeric=(1, 2, 3, 4, 5, 7, 8))
 
 
 def prepare(challenge: AsrChallenge, source: str, split: str, baseline: Path | None) -> Prepared:
     """Make the reference files of one split from a download."""
     rules, download, findings = challenge.rules, Path(source), Findings()
     splits = _read_splits(rules, download, split, findings)
-    files = {f"{code}.tsv": clips_file(found.clips) for code, found in splits.items() if found.clips}
+    files = {f"{code}.tsv": clips_file(found.clips, found.columns) for code, found in splits.items() if found.clips}
     if baseline:
         reference = _reference_with(rules, in_memory(download.name, files), baseline, findings)
     else:
         files |= figures_file({WER.key: _published_figures(rules, splits, split, download, findings)})
         reference = read_reference(rules, in_memory(download.name, files))
+    reference = reference.with_made_up_speakers()
+    shared = _shared_speakers(splits, reference)
+    for code, names in shared.items():
+        if names:
+            findings.warn("Speakers are also in another split, so a system may know them", f"{some(names)} in {code}")
     if absent := [code for code in rules.languages if code not in reference.subsets]:
         findings.warn(f"No transcribed clip of the split `{split}` was found for", *absent)
     evaluator = open_evaluator(challenge, reference, Options())
@@ -240,5 +276,5 @@ def prepare(challenge: AsrChallenge, source: str, split: str, baseline: Path | N
         if task.gain and (lacking := evaluator.lacking_baselines(task)):
             needs = f"The task `{task.key}` and `bundle` need a baseline {task.metric.title} (--baseline)"
             findings.warn(f"{needs}, and there is none for", *lacking)
-    summary = _summary(splits, reference, "table" if baseline else "published")
+    summary = _summary(splits, reference, shared, "table" if baseline else "published")
     return Prepared(split, reference_files(reference), summary, (*findings.warnings(), *reference.warnings))

@@ -2,7 +2,7 @@
 
 const PAGE_SIZE = 20;
 const TYPING_PAUSE_MS = 120;
-const CONTROLS = ["search", "part", "fault", "order"];
+const CONTROLS = ["search", "part", "group", "fault", "order"];
 
 const byId = (id) => document.getElementById(id);
 
@@ -10,12 +10,24 @@ let followed = null; // the confusion whose items are shown, if any
 let chosenItems = [];
 let page = 1;
 
+/** Offer the groups of each further column of the reference. */
+function listGroups() {
+  data.columns.forEach(({ name, groups }, column) => {
+    const list = element("optgroup", { label: name });
+    list.append(...groups.map(({ label }, index) => new Option(`${name}: ${label}`, `${column} ${index}`)));
+    byId("group").append(list);
+  });
+  byId("group").parentElement.hidden = data.columns.length === 0;
+}
+
 function readChoice() {
+  const [column, index] = byId("group").value.split(" ");
   const [order, measure] = byId("order").value.split(" ");
   const [group, key] = byId("fault").value.split(" ");
   return {
     system: Number(document.querySelector("[name=system]:checked").value),
     part: byId("part").value === "" ? null : Number(byId("part").value),
+    members: column === "" ? null : data.columns[column].groups[index].items,
     fault: group === "fault" ? key : null,
     cause: group === "cause" ? key : null,
     query: byId("search").value,
@@ -83,12 +95,13 @@ function restoreView(view) {
 }
 
 /** Go to the items of a cause, a confusion or a language. The other lists keep their choice, and Back returns. */
-function follow({ confusion = null, part = byId("part").value, fault = byId("fault").value }) {
+function follow({ confusion = null, part = byId("part").value, fault = byId("fault").value, group = byId("group").value }) {
   history.replaceState(currentView(), "");
   followed = confusion;
   byId("search").value = "";
   byId("fault").value = fault;
   byId("part").value = part;
+  byId("group").value = group;
   update();
   history.pushState(currentView(), "");
   goToListing();
@@ -118,7 +131,7 @@ byId("search").addEventListener("input", () => {
   clearTimeout(typingTimer);
   typingTimer = setTimeout(update, TYPING_PAUSE_MS);
 });
-for (const id of ["fault", "order"]) byId(id).addEventListener("change", update);
+for (const id of ["group", "fault", "order"]) byId(id).addEventListener("change", update);
 for (const id of ["part", "systems"]) {
   byId(id).addEventListener("change", () => {
     followed = null; // a confusion belongs to one language and one system
@@ -131,7 +144,7 @@ for (const button of document.querySelectorAll("[data-cause]")) {
 for (const button of document.querySelectorAll("[data-part]")) {
   button.addEventListener("click", () => follow({ part: button.dataset.part }));
 }
-byId("clear").addEventListener("click", () => follow({ part: "", fault: "" }));
+byId("clear").addEventListener("click", () => follow({ part: "", fault: "", group: "" }));
 for (const button of document.querySelectorAll(".to-commonest")) button.addEventListener("click", openCommonest);
 addEventListener("popstate", ({ state }) => {
   if (state) restoreView(state);
@@ -142,4 +155,5 @@ byId("next").addEventListener("click", () => turnPage(page + 1));
 byId("page").addEventListener("change", () => turnPage(Number(byId("page").value)));
 
 byId("legend").append(...drawLegend());
+listGroups();
 update();

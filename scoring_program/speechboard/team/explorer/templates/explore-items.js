@@ -32,9 +32,13 @@ function mentions(item, pattern) {
 }
 
 /** Return the items that pass every filter. Errors and causes are those of the chosen system. */
-function filterItems({ system, part, fault, cause, confusion, query }) {
+function filterItems({ system, part, members, fault, cause, confusion, query }) {
   let items = confusion ? confusion.items.map((index) => data.items[index]) : [...data.items];
   if (part !== null) items = items.filter((item) => item.part === part);
+  if (members) {
+    const inGroup = new Set(members.map((index) => data.items[index]));
+    items = items.filter((item) => inGroup.has(item));
+  }
   if (fault) items = items.filter((item) => item.predictions[system].faults.includes(fault));
   if (cause) items = items.filter((item) => item.predictions[system].causes.includes(cause));
   if (query.trim()) {
