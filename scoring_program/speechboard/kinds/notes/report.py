@@ -18,7 +18,7 @@ _BINS = 20
 
 
 @dataclass(frozen=True)
-class Spread:
+class MetricSpread:
     """How one score spreads over the notes."""
 
     title: str
@@ -30,7 +30,7 @@ class Spread:
     decimals: int
 
     @classmethod
-    def of(cls, task: Task, values: Samples) -> "Spread":
+    def of(cls, task: Task, values: Samples) -> "MetricSpread":
         """Summarise a task's value for each note."""
         column = task.column
         tenth, median, ninetieth = map(float, np.percentile(values, [10, 50, 90]))
@@ -47,7 +47,7 @@ class SpreadBreakdown(Breakdown):
 
     notes: int
     official: bool
-    spread: dict[str, Spread]
+    spread: dict[str, MetricSpread]
 
     def grids(self) -> list[Grid]:
         rows = [
@@ -55,7 +55,7 @@ class SpreadBreakdown(Breakdown):
             for each in self.spread.values()
         ]
         header = ("Score", "10th percentile", "Median", "90th percentile")
-        return [Grid(f"Spread over {self.notes:,} notes", header, rows, numeric=(1, 2, 3))]
+        return [Grid(f"MetricSpread over {self.notes:,} notes", header, rows, numeric=(1, 2, 3))]
 
 
 def _note_scores(evaluation: Evaluation) -> list[NoteScore]:
@@ -73,7 +73,8 @@ class NotesReporter(Reporter):
     def breakdown(self, evaluation: Evaluation) -> SpreadBreakdown:
         (part,) = evaluation.parts
         spread = {
-            task.column.key: Spread.of(task, part.counts.by_metric[task.metric.key].values) for task in self._tasks
+            task.column.key: MetricSpread.of(task, part.counts.by_metric[task.metric.key].values)
+            for task in self._tasks
         }
         return SpreadBreakdown(part.items, not self._counter.notice, spread)
 
