@@ -292,6 +292,13 @@ def test_the_examples_in_the_manual(tmp_path, monkeypatch):
     if model := os.environ.get("SPEECHBOARD_TEST_SPEECH_MODEL"):
         import transformers
 
+        vocabulary = write(tmp_path, {"vocab.json": json.dumps({"<pad>": 0, "|": 1, "h": 2, "e": 3, "l": 4, "o": 5})})
+        ctc = names["make_ctc_metrics"](transformers.Wav2Vec2CTCTokenizer(str(vocabulary / "vocab.json")))
+        labels = np.array([[2, 3, 4, 4, 5, 1, 5, -100]])
+        for frames, rate in (([2, 2, 3, 4, 0, 4, 5, 1, 5], 0), ([2, 3, 4, 4, 4, 4, 5, 1, 5], 0.5)):
+            logits = np.append(np.eye(6)[frames], np.full((2, 6), -100), axis=0)[None]
+            assert ctc(transformers.EvalPrediction(logits, labels)) == {"wer": rate}
+
         tokenizer = transformers.AutoTokenizer.from_pretrained(model)
         heard, said = np.array(tokenizer(["good day, all", "good morning to you all."], padding=True).input_ids)
         evaluation = transformers.EvalPrediction(heard[None], np.append(said, -100)[None])

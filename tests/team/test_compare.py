@@ -116,3 +116,12 @@ def test_unofficial_scores_say_so_in_every_row_and_notes_have_no_folder(tmp_path
     changed = result.grids()[-1]
     assert "Folder" not in changed.header
     assert {row[1:3] for row in changed.rows} == {("0.0000", "0.6667"), ("0.6667", "1.0000")}
+
+
+def test_the_tables_for_a_paper_keep_names_as_text_and_quote_no_reference(tmp_path):
+    reference = {"aln": {"1.mp3": "secret words"}}
+    systems = {"old|x": {"aln": {"1.mp3": "other words"}}, "new_50%": {"aln": {"1.mp3": "secret words"}}}
+    speechboard.compare("asr", systems, reference=reference, output=tmp_path)
+    markdown, latex = ((tmp_path / f"compare.{suffix}").read_text(encoding="utf-8") for suffix in ("md", "tex"))
+    assert "old&#124;x" in markdown and "| aln WER | 0.5000 | 0.0000 | -0.5000 |" in markdown
+    assert r"new\_50\%" in latex and "0.5000 & 0.0000" in latex and "secret" not in markdown + latex

@@ -71,6 +71,16 @@ class Counter(ABC):
     def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
         """Count every item of a subset, and a missing one as blank. `detailed` asks for all that a report shows."""
 
+    def score_items(self, subset: str, names: Sequence[str], texts: Sequence[str]) -> list[dict[str, float]]:
+        """Return each text's own figures, where names may repeat. A kind overrides this to count those items alone."""
+        places = {name: place for place, name in enumerate(self.reference.subsets[subset])}
+        rows = []
+        for name, text in zip(names, texts, strict=True):
+            by_metric = self.count(subset, {name: text}, detailed=False).by_metric
+            place = places[name]
+            rows.append({metric: each.values[place] / max(each.units[place], 1) for metric, each in by_metric.items()})
+        return rows
+
     def resampler(self, subset: str) -> Resampler:
         """Return the draws for a subset. Each has its own, which no other subset's presence changes."""
         return Resampler.for_stratum(subset, len(self.reference.subsets[subset]))

@@ -12,6 +12,7 @@ import numpy as np
 from speechboard.core.counts import Options, PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.output import Output
+from speechboard.core.files.text import without_surrogates
 from speechboard.core.groups import GROUPS_FILE, Grouper, Groups, chosen_columns, groups_table
 from speechboard.core.metrics.estimates import Estimate, any_of_p_value
 from speechboard.core.metrics.statistics import (
@@ -21,7 +22,7 @@ from speechboard.core.metrics.statistics import (
     corrected_p_values,
 )
 from speechboard.core.pages.display import Block, Displayed
-from speechboard.core.pages.grid import Grid, csv_bytes, number, span
+from speechboard.core.pages.grid import Grid, csv_bytes, latex_table, markdown_table, markdown_text, number, span
 from speechboard.core.paths import PathName
 from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Problem, SetupError, shorten
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-NAMES = ("compare.csv", "changes.csv")
+NAMES = ("compare.csv", "changes.csv", "compare.md", "compare.tex")
 _COLUMNS = (
     *("level", "measure", "folder", "language", "system", "score", "best"),
     *("against", "difference", "low", "high", "p", "p_corrected", "verdict"),
@@ -303,7 +304,33 @@ class Comparison(Displayed):
         """Return what `compare --output` writes, by file name."""
         figures = csv_bytes(*self._with_notice(_COLUMNS, self._rows()))
         changes = csv_bytes(*self._with_notice(_CHANGE_COLUMNS, self._change_rows()))
-        return dict(zip(NAMES, (figures, changes), strict=True)) | (self.by_group.file() if self.by_group else {})
+        contents = (figures, changes, self._markdown().encode(), self._latex().encode())
+        return dict(zip(NAMES, contents, strict=True)) | (self.by_group.file() if self.by_group else {})
+
+    def _markdown(self) -> str:
+        blocks = []
+        for grid in self._score_grids():
+            blocks += [f"## {markdown_text(grid.title)}", markdown_table(grid)]
+        remarks = filter(None, (self.interval_method, self.notice, self.signature))
+        return without_surrogates("\n\n".join([*blocks, *map(markdown_text, remarks)]) + "\n")
+
+    def _latex(self) -> str:
+        remarks = f"{self.interval_method} {self.notice}".strip()
+        tables = [latex_table(grid, f"{grid.title}. {remarks}") for grid in self._score_grids()]
+        return without_surrogates("\n\n".join(tables) + "\n")
+
+    def _score_grids(self, places: Iterable[int] | None = None) -> list[Grid]:
+        """Return the tables of tasks and languages for some systems after the first. They quote no text."""
+        by_folder: dict[str, list[Line]] = {}
+        for line in self.languages:
+            by_folder.setdefault(line.part.folder if line.part else "", []).append(line)
+        grids = []
+        for place in places or range(1, len(self.systems)):
+            pair = f"{self.systems[place]} against {self.systems[0]}"
+            if self.tasks:
+                grids.append(self._grid(pair, list(self.tasks), place))
+            grids += [self._grid(f"{pair}, in {folder}", lines, place) for folder, lines in by_folder.items()]
+        return grids
 
     def _grid(self, title: str, lines: list[Line], place: int) -> Grid:
         has_parts = lines[0].part is not None
@@ -342,15 +369,9 @@ class Comparison(Displayed):
 
     def grids(self) -> list[Grid]:
         """Return the tables to show: for each system after the first, its tasks, languages and changes."""
-        by_folder: dict[str, list[Line]] = {}
-        for line in self.languages:
-            by_folder.setdefault(line.part.folder if line.part else "", []).append(line)
         grids = []
         for place, system in enumerate(self.systems[1:], start=1):
-            pair = f"{system} against {self.systems[0]}"
-            if self.tasks:
-                grids.append(self._grid(pair, list(self.tasks), place))
-            grids += [self._grid(f"{pair}, in {folder}", lines, place) for folder, lines in by_folder.items()]
+            grids += self._score_grids([place])
             grids.append(self._changes_grid(system))
         return [grid for grid in grids if grid.rows]
 

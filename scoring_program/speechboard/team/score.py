@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
@@ -21,7 +21,11 @@ from speechboard.core.result import LOCAL_NAMES, Result
 from speechboard.core.texts import Reference, Submission
 from speechboard.core.uploads import DECLARATION_NAMES
 from speechboard.kinds.registry import ChallengeName, open_challenge
+from speechboard.team.candidates import CandidateScorer
 from speechboard.team.project_folder import open_project
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 GivenTexts = PathName | Mapping[Any, Any]
 
@@ -127,6 +131,7 @@ class Scorer:
         columns = chosen_columns(self._reference, by)
         self._evaluator = open_evaluator(self._challenge, self._reference, Options(progress, workers, is_reused=True))
         self._grouper = Grouper(self._evaluator, columns, self._challenge.item_noun) if columns else None
+        self._candidates = CandidateScorer(self._evaluator.counter, any(part.folder for part in self._challenge.parts))
 
     def score(self, submission: GivenTexts) -> Result:
         """Score a zip, a folder, one file, or predictions in memory.
@@ -138,6 +143,15 @@ class Scorer:
         if self._grouper:
             result.add_groups(self._grouper)
         return result
+
+    def score_items(self, ids: Iterable[Any], texts: Iterable[str | None]) -> "pd.DataFrame":
+        """Score each text against the reference of its id, and return a pandas table with a row for each, in order.
+
+        Ids may repeat. `None` is a blank text, and a note past the limits scores as one, so no text stops a batch.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._candidates.rows(ids, texts))
 
     def __repr__(self) -> str:
         items = f"{self._reference.size:,} {self._challenge.item_noun}s"

@@ -137,6 +137,19 @@ class AsrCounter(Counter):
         )
         return PartCounts(by_metric, filled, details)
 
+    def score_items(self, subset: str, names: Sequence[str], texts: Sequence[str]) -> list[dict[str, float]]:
+        language, references = self._rules.languages[subset], self.reference.subsets[subset]
+        said = cleaned_texts(language, [references[name] for name in names])
+        heard = cleaned_texts(language, texts)
+        word_errors = edit_distances(_split(language, said), _split(language, heard))
+        counts = zip(word_errors, _lengths(language, said), edit_distances(said, heard), map(len, said), strict=True)
+        rows = []
+        for errors, words, character_errors, characters in counts:
+            # Against an empty reference the rate is the number of errors, so that a reward stays finite.
+            rates = {WER.key: errors / max(words, 1), CER.key: character_errors / max(characters, 1)}
+            rows.append({**rates, "errors": errors, "words": words})
+        return rows
+
     def fingerprint(self, subset: str) -> str:
         language = self._rules.languages[subset]
         lines = [*name_keys(self.reference.subsets[subset]), *self._cleaned_references(subset)]

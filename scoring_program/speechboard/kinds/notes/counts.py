@@ -21,6 +21,7 @@ from speechboard.kinds.notes.edition import (
 )
 from speechboard.kinds.notes.entities import OFFICIAL_VERSION, Entities, EntityFinder, find_model, note_key
 from speechboard.kinds.notes.rouge import Overlap, rouge
+from speechboard.kinds.notes.submission import excess_work
 
 
 @dataclass(frozen=True)
@@ -64,21 +65,22 @@ class NotesCounter(Counter):
     def __init__(self, rules: NotesRules, tasks: Sequence[Task], reference: Reference, options: Options) -> None:
         super().__init__(reference)
         self._renamed = {task.column.key: task.metric.key for task in tasks if task.column.key != task.metric.key}
+        self._rules = rules
         self._notes = reference.subsets[NOTES]
         self.model = None if rules.ner_model == NO_MODEL else find_model(rules.ner_model)
         self._finder = EntityFinder(self.model, options) if self.model else None
         entities = self._finder.find_cached(self._notes.values(), reference.cached) if self._finder else None
-        self._concepts = _concept_sets(self._notes.values(), entities)
+        self._concepts = dict(zip(self._notes, _concept_sets(self._notes.values(), entities), strict=True))
         self._label = self.model.label if self.model else NO_MODEL
         if rules.scores_concepts and not (self.model and self.model.is_official):
             self.notice = unofficial_notice(self._label)
         self._latest: tuple[Texts, PartCounts] | None = None
 
-    def _note_scores(self, predictions: Texts) -> list[NoteScore]:
-        notes = [predictions.get(name, "") for name in self._notes]
+    def _note_scores(self, names: Iterable[str], notes: Sequence[str]) -> list[NoteScore]:
         found = _concept_sets(notes, self._finder.find(notes, "Submitted notes") if self._finder else None)
         scores = []
-        for name, note, wanted, own in zip(self._notes, notes, self._concepts, found, strict=True):
+        for name, note, own in zip(names, notes, found, strict=True):
+            wanted = self._concepts[name]
             overlaps = {"concept": concept_overlap(wanted, own), **rouge(self._notes[name], note)}
             scores.append(NoteScore(name, wanted, own, overlaps, len(note.split())))
         return scores
@@ -87,7 +89,7 @@ class NotesCounter(Counter):
         # The details come free, so a report after a plain score needn't run the model again.
         if self._latest and self._latest[0] is predictions:
             return self._latest[1]
-        scores = self._note_scores(predictions)
+        scores = self._note_scores(self._notes, [predictions.get(name, "") for name in self._notes])
         rows = [score.values for score in scores]
         by_metric = {}
         for metric in METRICS:
@@ -96,6 +98,16 @@ class NotesCounter(Counter):
         if predictions:
             self._latest = predictions, counts
         return counts
+
+    def _is_past_a_limit(self, note: str) -> bool:
+        if len(note) > self._rules.limits.text_characters:
+            return True
+        return bool(self.model) and any(excess_work(self._rules, {"": note}, 1, ""))
+
+    def score_items(self, subset: str, names: Sequence[str], texts: Sequence[str]) -> list[dict[str, float]]:
+        """A note for which an upload would be refused gets the scores of a blank one."""
+        notes = ["" if self._is_past_a_limit(text) else text for text in texts]
+        return [score.values for score in self._note_scores(names, notes)]
 
     def resampler(self, subset: str) -> Resampler:
         return Resampler.of_the_harness(len(self._notes))
