@@ -98,7 +98,7 @@ def test_no_attempt_lies_below_the_poorest_real_gain(tmp_path, gain):
     ("text", "cleaned"),
     [
         ("Don’t, re-do। [noise] ठीक-ठाक —", "don't re-do ठीक-ठाक"),
-        ("‘Aʼa’ (??) E\u0301", "'a'a' é"),
+        ("‘Aʼa’ (??) E\u0301", "a'a é"),
         ("-a b- 3-4 c--d e_f", "a b 3 4 c d e f"),
         ("好。「是」کیا۔ہاں؟ 5+€", "好 是 کیا ہاں 5+€"),
     ],

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
 
 from msgspec import Meta, field, structs
 
@@ -87,6 +87,8 @@ class LimitKeys(Keys, frozen=True, kw_only=True):
 class ChallengeFile(Keys, frozen=True, kw_only=True):
     """The keys of every challenge file. A kind's subclass adds its own."""
 
+    verbatim_keys: ClassVar[tuple[str, ...]] = ()  # those whose texts keep the spaces at their ends
+
     format: Annotated[int, _FORMAT] | None = None
     kind: str
     title: Annotated[str, Meta(min_length=1, max_length=200, description="The competition's title")]
@@ -103,9 +105,17 @@ class ChallengeFile(Keys, frozen=True, kw_only=True):
     tasks: Annotated[Mapping[TaskKey, TaskKeys], TASK_LIST]
     limits: LimitKeys = LimitKeys()
 
-    def with_flag(self, key: str, value: str) -> Self:
+    def with_flag(self, key: str, value: Any) -> Self:
         """Return the file with one key replaced by the command line's flag of that name."""
         return structs.replace(self, **{key: value})
+
+    def code_files(self) -> list[str]:
+        """List the Python files that it names, by its own paths."""
+        return []
+
+    def without_code(self) -> Self:
+        """Return the file without whatever would run one of its `code_files`."""
+        return self
 
 
 def challenge_schema(model: type[ChallengeFile], metrics: Sequence[Metric]) -> Schema:
@@ -263,7 +273,7 @@ class Settings(Generic[FileOfKind]):
     @property
     def files(self) -> list[Path]:
         """The challenge file, and the files that it names."""
-        named = [self.folder / name for name in self.named_files]
+        named = [self.folder / name for name in (*self.named_files, *self.stated.code_files())]
         return [Path(self.document.file), *named]
 
     @property

@@ -1,8 +1,9 @@
 """The kinds of challenge, and the way from a challenge's name or file to a `Challenge`."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -10,6 +11,7 @@ from speechboard.core.challenge import Challenge
 from speechboard.core.edition import CHALLENGE_FILE, FORMAT, ChallengeFile, Settings, challenge_schema, read_phases
 from speechboard.core.files.archive import file_member
 from speechboard.core.files.documents import Checker, Schema, as_model, checked_yaml, compose_yaml, top_level_nodes
+from speechboard.core.metrics.cleaning_keys import GivenCleaning, as_stated
 from speechboard.core.migrations import read_older_challenge
 from speechboard.core.paths import PathName
 from speechboard.core.problems import Problem, Refused, nearest, organiser_input, refuse_all
@@ -67,18 +69,34 @@ def _kind_name(root: yaml.Node, file: str) -> str:
     return name
 
 
-def _with_flags(stated: ChallengeFile, schema: Schema, flags: Mapping[str, str]) -> ChallengeFile:
+def _with_flags(stated: ChallengeFile, schema: Schema, flags: Mapping[str, Any]) -> ChallengeFile:
     for key, value in flags.items():
         flag = f"--{key.replace('_', '-')}"
         if key not in schema["properties"]:
             cause = f"a challenge of the kind {stated.kind} has no such setting"
             raise Refused(Problem(flag, cause, "drop it", code="not-for-this-kind"))
-        refuse_all(Checker({"properties": schema["properties"]}).problems({key: value}, flag))
-        stated = stated.with_flag(key, value)
+        if key == "normalise":  # it may hold a function, which no schema describes
+            stated = stated.with_flag(key, as_stated(value, flag))
+        else:
+            refuse_all(Checker({"properties": schema["properties"]}).problems({key: str(value)}, flag))
+            stated = stated.with_flag(key, str(value))
     return stated
 
 
-def _read(path: Path, flags: Mapping[str, str]) -> Challenge:
+def _restore_spaces(node: yaml.Node, value: Any, keys: Collection[str]) -> None:
+    """Give the texts under some keys back the spaces at their ends, which reading trims."""
+    if isinstance(node, yaml.SequenceNode) and isinstance(value, list):
+        for item_node, item in zip(node.value, value, strict=False):
+            _restore_spaces(item_node, item, keys)
+    elif isinstance(value, dict):
+        for key, child in top_level_nodes(node).items():
+            if key in keys and isinstance(value.get(key), str):
+                value[key] = child.value.rstrip("\n") if getattr(child, "style", "") in ("|", ">") else child.value
+            else:
+                _restore_spaces(child, value.get(key), keys)
+
+
+def _read(path: Path, flags: Mapping[str, Any], may_run_code: bool = True) -> Challenge:
     file = str(path)
     node = compose_yaml(file_member(path, file).text(), file)
     kind_name = _kind_name(node, file)
@@ -89,19 +107,33 @@ def _read(path: Path, flags: Mapping[str, str]) -> Challenge:
     # A default in place of a forgotten value could change the winner.
     fix = "fill it in, or remove the key to get its default"
     refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])
+    _restore_spaces(node, document.value, kind.file_model.verbatim_keys)
     stated = as_model(document.value | {"format": FORMAT, "kind": kind_name}, file, kind.file_model)
     stated = _with_flags(stated, schema, flags)
+    if not may_run_code:
+        stated = stated.without_code()
     settings = Settings(stated, document, read_phases(stated, document), upgrade_page)
     return kind(settings)  # type: ignore[call-arg]  # each kind works out its own parts
 
 
 def open_challenge(
-    name: ChallengeName, *, normalise: str | None = None, ner_model: PathName | None = None, image: str | None = None
+    name: ChallengeName,
+    *,
+    normalise: GivenCleaning | None = None,
+    ner_model: PathName | None = None,
+    image: str | None = None,
 ) -> Challenge:
     """Read a built-in challenge or a challenge file. The options replace the file's keys of the same names."""
-    overrides = {"normalise": normalise, "ner_model": ner_model and os.fspath(ner_model), "image": image}
-    if isinstance(name, Challenge) and not any(overrides.values()):
+    given = {"normalise": normalise, "ner_model": ner_model and os.fspath(ner_model), "image": image}
+    overrides = {key: value for key, value in given.items() if value not in (None, "")}
+    if isinstance(name, Challenge) and not overrides:
         return name
     with organiser_input():
         path = challenge_path(name) if isinstance(name, Challenge) else _existing_path(name)
-        return _read(path, {key: str(value) for key, value in overrides.items() if value})
+        return _read(path, overrides)
+
+
+def open_without_code(path: Path) -> Challenge:
+    """Read someone else's challenge file, and leave out what would run a file that it names. It serves only checks."""
+    with organiser_input():
+        return _read(path, {}, may_run_code=False)

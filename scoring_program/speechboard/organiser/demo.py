@@ -8,6 +8,7 @@ from speechboard.core.counts import Options
 from speechboard.core.files.archive import in_memory, under
 from speechboard.core.files.output import Output
 from speechboard.core.manifest import Manifest
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName
 from speechboard.core.pipeline import load_reference, load_submission, open_evaluator, score_submission
 from speechboard.core.result import Result
@@ -42,7 +43,7 @@ def demo(
     *,
     output: PathName | None = None,
     force: bool = False,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
 ) -> Result:
     """Score a made-up submission. `output` also gets a corpus and each phase's files, in example/.

@@ -12,9 +12,9 @@ from speechboard.kinds.registry import ChallengeName, challenge_path, open_chall
 from speechboard.organiser.bundle.pages import DEFAULT_LOGO, DEFAULT_TERMS, default_file, default_pages
 
 
-def _named_files(challenge: Challenge) -> Files:
+def _files_beside(challenge: Challenge, names: list[str]) -> Files:
     settings, files = challenge.settings, {}
-    for name in settings.named_files:
+    for name in names:
         if not Path(name).is_absolute() and ".." not in Path(name).parts:
             files[name] = file_member(settings.folder / name).read()
     return files
@@ -39,12 +39,13 @@ def init(challenge: ChallengeName, folder: PathName, *, force: bool = False) -> 
     """
     opened, destination = open_challenge(challenge), Path(folder)
     text = file_member(challenge_path(challenge)).text()
-    files = _named_files(opened)
+    files = _files_beside(opened, opened.settings.named_files)
     is_current = opened.settings.upgrade_page is None  # the default pages and the schema are of today's format
     if is_current and not files:
         text += _keys_for_default_files(opened)
         defaults = [*default_pages(opened).values(), DEFAULT_TERMS, DEFAULT_LOGO]
         files = {file: default_file(opened, file).read_bytes() for file in defaults}
+    files |= _files_beside(opened, opened.settings.stated.code_files())
     if is_current:
         files["challenge.schema.json"] = json_bytes(challenge_schema(opened.file_model, opened.metrics))
     files = {CHALLENGE_FILE: text.encode(), **files}

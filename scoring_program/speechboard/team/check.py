@@ -14,6 +14,7 @@ from speechboard.core.files.archive import (
     zip_bytes,
 )
 from speechboard.core.files.output import zip_output
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.paths import PathName, paths
 from speechboard.core.pipeline import load_entry, load_reference
@@ -60,7 +61,7 @@ def check(
     *,
     reference: PathName,
     phase: str | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
 ) -> Checked:
     """Raise `Refused` if the platform would refuse a zip, or what `pack` makes of a folder or a mapping.

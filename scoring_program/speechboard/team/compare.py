@@ -14,6 +14,7 @@ from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.output import Output
 from speechboard.core.files.text import without_surrogates
 from speechboard.core.groups import GROUPS_FILE, Grouper, Groups, chosen_columns, groups_table
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.metrics.estimates import Estimate, any_of_p_value
 from speechboard.core.metrics.statistics import (
     TIE_DECIMALS,
@@ -391,7 +392,7 @@ def compare(
     output: PathName | None = None,
     force: bool = False,
     languages: str | Iterable[str] | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
     by: str | Iterable[str] | None = None,

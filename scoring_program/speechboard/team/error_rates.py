@@ -1,12 +1,15 @@
 """`wer` and `cer` of plain texts, with no challenge and no files."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from speechboard.core.metrics.cleaning import CLEANINGS, clean_each
-from speechboard.core.metrics.scripts import is_written_without_spaces
+from speechboard.core.files.documents import Document
+from speechboard.core.metrics.cleaning import CleaningSteps, clean_each
+from speechboard.core.metrics.cleaning_keys import GivenCleaning, as_stated, read_cleaning
+from speechboard.core.metrics.scripts import lacks_word_boundaries
 from speechboard.core.metrics.wer import Tokens, edit_distances
-from speechboard.core.problems import Problem, Refused, SetupError, some
+from speechboard.core.problems import Problem, Refused, SetupError, organiser_input, some
 
 GivenTexts = str | Iterable[str] | Mapping[str, str]
 
@@ -116,21 +119,25 @@ def _paired(references: GivenTexts, predictions: GivenTexts) -> tuple[list[str],
     return said, heard
 
 
-def _tokens(texts: list[str], normalise: str, joiner: str | None) -> Sequence[Tokens]:
+def _cleaning(normalise: GivenCleaning, language: str) -> CleaningSteps:
+    with organiser_input():
+        stated = as_stated(normalise, "normalise")
+        cleaning = read_cleaning(stated, Document("The cleaning", None, {}), ("normalise",))
+    return replace(cleaning, language=language)
+
+
+def _tokens(texts: list[str], cleaning: CleaningSteps, joiner: str | None) -> Sequence[Tokens]:
     if joiner is None:
-        return list(map(str.split, texts if normalise == "none" else clean_each(texts, normalise)))
-    return [text.replace(" ", joiner) for text in clean_each(texts, normalise)]
+        return list(map(str.split, texts if cleaning.name == "none" else clean_each(texts, cleaning)))
+    return [text.replace(" ", joiner) for text in clean_each(texts, cleaning)]
 
 
-def _error_rate(said: list[str], heard: list[str], normalise: str, joiner: str | None = None) -> float:
+def _error_rate(said: list[str], heard: list[str], cleaning: CleaningSteps, joiner: str | None = None) -> float:
     """Count words, or with a `joiner` the characters of the words that it joins."""
-    if normalise not in CLEANINGS:
-        fix = f"use one of {', '.join(CLEANINGS)}"
-        raise SetupError(Problem("normalise", f"there is no cleaning `{normalise}`", fix, code="unknown-cleaning"))
     errors = units = 0
     for start in range(0, len(said), _PAIRS_AT_ONCE):
-        references = _tokens(said[start : start + _PAIRS_AT_ONCE], normalise, joiner)
-        predictions = _tokens(heard[start : start + _PAIRS_AT_ONCE], normalise, joiner)
+        references = _tokens(said[start : start + _PAIRS_AT_ONCE], cleaning, joiner)
+        predictions = _tokens(heard[start : start + _PAIRS_AT_ONCE], cleaning, joiner)
         errors += sum(edit_distances(references, predictions))
         units += sum(map(len, references))
     if not units:
@@ -143,22 +150,31 @@ def _error_rate(said: list[str], heard: list[str], normalise: str, joiner: str |
 
 
 def wer(
-    *, references: GivenTexts, predictions: GivenTexts, normalise: str = "default", spaces: bool | None = None
+    *,
+    references: GivenTexts,
+    predictions: GivenTexts,
+    normalise: GivenCleaning = "default",
+    spaces: bool | None = None,
+    language: str = "",
 ) -> float:
     """Return the word error rate: all errors over all reference words, after cleaning both sides.
 
     Give two lists of equal length, or two mappings by clip, in which a missing prediction is blank.
     Two pandas columns pair like mappings if both name their rows, and row numbers in two orders are refused.
-    `normalise` is "default" (the steps of the 2025 task), "lowercase", "unicode", or "none" for jiwer's numbers.
+    `normalise` is "default" (the steps of the 2025 task), "lowercase", "unicode", "none" for jiwer's numbers,
+    a list of steps as in a challenge file, or a function. `language` is a code such as "tr", for its rules of case.
     `spaces=False` counts characters without white space, for a language such as Thai.
 
     >>> wer(references=["a b c d", "e"], predictions=["a b c d", "x"])
     0.2
     """
     if spaces is not None and spaces is not True:
-        return cer(references=references, predictions=predictions, normalise=normalise, spaces=spaces)
+        return cer(
+            references=references, predictions=predictions, normalise=normalise, spaces=spaces, language=language
+        )
     said, heard = _paired(references, predictions)
-    if spaces is None and normalise != "none" and is_written_without_spaces(said):
+    cleaning = _cleaning(normalise, language)
+    if spaces is None and cleaning.name != "none" and lacks_word_boundaries(said, cleaning):
         cause = "they are written without spaces, so counting their words means nothing"
         raise SetupError(
             Problem(
@@ -168,10 +184,17 @@ def wer(
                 code="unspaced-script",
             )
         )
-    return _error_rate(said, heard, normalise)
+    return _error_rate(said, heard, cleaning)
 
 
-def cer(*, references: GivenTexts, predictions: GivenTexts, normalise: str = "default", spaces: bool = True) -> float:
+def cer(
+    *,
+    references: GivenTexts,
+    predictions: GivenTexts,
+    normalise: GivenCleaning = "default",
+    spaces: bool = True,
+    language: str = "",
+) -> float:
     """Return the character error rate of the cleaned words joined by single spaces. The arguments are those of `wer`.
 
     >>> cer(references="ab cd", predictions="ab, cx")
@@ -180,4 +203,4 @@ def cer(*, references: GivenTexts, predictions: GivenTexts, normalise: str = "de
     if not isinstance(spaces, bool):
         raise SetupError(Problem("spaces", f"it is a {type(spaces).__name__}", "give True or False", code="wrong-type"))
     said, heard = _paired(references, predictions)
-    return _error_rate(said, heard, normalise, joiner=" " if spaces else "")
+    return _error_rate(said, heard, _cleaning(normalise, language), joiner=" " if spaces else "")

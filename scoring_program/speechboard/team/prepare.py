@@ -13,6 +13,7 @@ from speechboard.core.challenge import Files
 from speechboard.core.files.archive import open_own
 from speechboard.core.files.output import Output
 from speechboard.core.manifest import MANIFEST, Manifest, read_manifest
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
 from speechboard.core.paths import PathName, optional_path
@@ -124,7 +125,7 @@ def prepare(
     output: PathName,
     baseline: PathName | None = None,
     force: bool = False,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
 ) -> Prepared:
     """Write one split of a corpus download as a reference folder.
 

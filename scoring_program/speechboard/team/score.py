@@ -13,6 +13,7 @@ from speechboard.core.files.archive import Archive, in_memory, open_upload
 from speechboard.core.files.output import Output
 from speechboard.core.groups import GROUPS_FILE, Grouper, chosen_columns
 from speechboard.core.manifest import MANIFEST
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName, texts
 from speechboard.core.pipeline import load_reference, load_submission, open_evaluator, score_submission
 from speechboard.core.problems import Problem, Refused, SetupError, organiser_input, some
@@ -119,7 +120,7 @@ class Scorer:
         *,
         reference: GivenTexts,
         languages: str | Iterable[str] | None = None,
-        normalise: str | None = None,
+        normalise: GivenCleaning | None = None,
         ner_model: PathName | None = None,
         resample: str = "speakers",
         by: str | Iterable[str] | None = None,
@@ -166,7 +167,7 @@ def score(
     output: PathName | None = None,
     force: bool = False,
     languages: str | Iterable[str] | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
     by: str | Iterable[str] | None = None,

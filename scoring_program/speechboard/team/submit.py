@@ -20,7 +20,7 @@ from speechboard.core.progress import Progress, silent
 from speechboard.core.receipt import Receipt
 from speechboard.core.tasks import COVERAGE
 from speechboard.core.texts import Reference
-from speechboard.kinds.registry import open_challenge
+from speechboard.kinds.registry import open_challenge, open_without_code
 from speechboard.team.check import Checked, pack
 from speechboard.team.score import GivenTexts
 from speechboard.team.site import competitions, entries
@@ -167,13 +167,12 @@ class _Kit:
         return some((task.column.title for task in self.challenge.rankings if task.key in keys), 20)
 
 
-def _open_kit(challenge_file: Path, ids_path: Path) -> _Kit:
-    challenge = open_challenge(challenge_file)
+def _open_kit(challenge: Challenge, ids_path: Path) -> _Kit:
     return _Kit(challenge, ids_path, load_reference(challenge, ids_path))
 
 
 def _kit_of_files(files: Files, name: str, scratch: Path) -> _Kit:
-    """Only the challenge file and the ids are read. The kit's code is never written out or run."""
+    """Only the challenge file and the ids are read. The kit's code, a cleaning's too, is never written out or run."""
     if CHALLENGE_FILE not in files:
         raise SetupError(
             Problem(
@@ -186,7 +185,7 @@ def _kit_of_files(files: Files, name: str, scratch: Path) -> _Kit:
     ids = {path.removeprefix("ids/"): data for path, data in files.items() if path.startswith("ids/")}
     (scratch / CHALLENGE_FILE).write_bytes(files[CHALLENGE_FILE])
     (scratch / "ids.zip").write_bytes(zip_bytes(ids))
-    return _open_kit(scratch / CHALLENGE_FILE, scratch / "ids.zip")
+    return _open_kit(open_without_code(scratch / CHALLENGE_FILE), scratch / "ids.zip")
 
 
 def _kit_in_zip(archive: Archive, phase: SitePhase) -> Files:
@@ -202,7 +201,7 @@ def _kit_in_zip(archive: Archive, phase: SitePhase) -> Files:
 
 def _own_kit(path: Path, phase: SitePhase, scratch: Path) -> _Kit:
     if path.is_dir():
-        kit = _open_kit(path / CHALLENGE_FILE, path / "ids")
+        kit = _open_kit(open_challenge(path / CHALLENGE_FILE), path / "ids")
     else:
         with organiser_input():
             archive = open_zip(file_member(path).read(), path.name)

@@ -6,6 +6,8 @@ Only a text that isn't ASCII loads `regex`.
 import unicodedata
 from collections.abc import Sequence
 
+from speechboard.core.metrics.cleaning import CLEANINGS, CleaningSteps, clean_each
+
 _SAMPLED_TEXTS = 200
 _WITHOUT_SPACES = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _SENTENCE_PUNCTUATION = r"(?V1)[\p{Terminal_Punctuation}--\p{ASCII}]"
@@ -29,6 +31,23 @@ def is_written_without_spaces(texts: Sequence[str]) -> bool:
 
     letters = "".join(regex.findall(r"[\p{L}\p{M}]+", regex.sub(r"\[[^\[\]]*\]", "", sample)))
     return 2 * len(regex.findall(_WITHOUT_SPACES, letters)) > len(letters)
+
+
+def lacks_word_boundaries(texts: Sequence[str], cleaning: CleaningSteps) -> bool:
+    """Tell whether texts are written without spaces, and the cleaning doesn't set their characters apart.
+
+    >>> [lacks_word_boundaries(["我要走"], CleaningSteps((step,))) for step in ("unicode", "split_han")]
+    [True, False]
+    """
+    if not is_written_without_spaces(texts):
+        return False
+    if cleaning.name in CLEANINGS:
+        return True
+    import regex
+
+    cleaned = " ".join(clean_each(_sample(texts), cleaning))
+    runs = regex.findall(f"{_WITHOUT_SPACES}+", regex.sub(r"\p{M}", "", cleaned))
+    return 2 * sum(len(run) for run in runs if len(run) > 1) > sum(map(len, runs))
 
 
 def has_sentence_punctuation(texts: Sequence[str]) -> bool:

@@ -35,9 +35,20 @@ class TableDetails:
     confusions: list[tuple[tuple[str, str], int]]  # the commonest
 
 
+class AlreadyCleaned(str):
+    """A text that is made of cleaned words. A second cleaning could change them, as a pattern that doubles a letter."""
+
+    __slots__ = ()
+
+
 def cleaned_texts(language: Language, texts: Iterable[str]) -> list[str]:
     """Clean some texts. A language without spaces loses those that they have."""
-    cleaned = clean_each(list(texts), language.normalise)
+    given = list(texts)
+    if language.cleaning.is_fixed:
+        cleaned = clean_each(given, language.cleaning)
+    else:
+        fresh = iter(clean_each([text for text in given if not isinstance(text, AlreadyCleaned)], language.cleaning))
+        cleaned = [str(text) if isinstance(text, AlreadyCleaned) else next(fresh) for text in given]
     return cleaned if language.spaces else [text.replace(" ", "") for text in cleaned]
 
 
@@ -153,7 +164,7 @@ class AsrCounter(Counter):
     def fingerprint(self, subset: str) -> str:
         language = self._rules.languages[subset]
         lines = [*name_keys(self.reference.subsets[subset]), *self._cleaned_references(subset)]
-        if language.normalise != self._rules.normalise or not language.spaces:
+        if language.normalise != self._rules.cleaning.label or not language.spaces:
             lines.append(f"{language.normalise} {language.spaces}")
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 

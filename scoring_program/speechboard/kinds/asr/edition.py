@@ -1,9 +1,9 @@
 """An ASR edition: its keys, languages and folders, the settings that would make scores meaningless, its signature."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from msgspec import Meta, field, structs
 
@@ -12,8 +12,15 @@ from speechboard.core.files.archive import Limits
 from speechboard.core.files.cache import digest
 from speechboard.core.files.documents import Document, Keys
 from speechboard.core.files.tables import heading
-from speechboard.core.metrics.cleaning import CLEANINGS, words_of
-from speechboard.core.metrics.scripts import has_sentence_punctuation, is_written_without_spaces
+from speechboard.core.metrics.cleaning import CleaningSteps, words_of
+from speechboard.core.metrics.cleaning_keys import (
+    StatedCleaning,
+    StepKeys,
+    python_files,
+    read_cleaning,
+    with_functions_replaced,
+)
+from speechboard.core.metrics.scripts import has_sentence_punctuation, lacks_word_boundaries
 from speechboard.core.problems import Findings, Problem, nearest, some
 from speechboard.core.tasks import TASK_LIST, Aggregate, Gain, Metric, Part, Task, TaskKey, TaskKeys
 from speechboard.core.texts import Reference
@@ -27,7 +34,7 @@ BASELINE = "baseline"
 _OFFICIAL = frozenset(
     "ady aln bas bew bxk cgg el-CY hch kbd kcn koo led lke lth meh mmc pne qxp ruc rwm sco tob top ttj ukv ush".split()  # noqa: SIM905
 )
-_CLEANINGS_OF_2025 = ("default", "lowercase")
+_FOR_LATIN_PUNCTUATION = ("default", "lowercase", "mozilla-2026")
 
 
 # Signatures that were published for these rules don't mention them, and must stay equal to new ones.
@@ -58,7 +65,6 @@ _FOLDER = Meta(description="The groups of languages that it holds, such as `{gro
 _FOLDERS = Meta(min_length=1, description="Each folder of a team's zip, such as `general: {groups: [seen]}`")
 _TASK_FOLDERS = Meta(min_length=1, description="A list of the folders that count, such as [general]")
 _Alias = Annotated[str, Meta(min_length=1)]
-_Cleaning = Annotated[str, Meta(extra_json_schema={"enum": list(CLEANINGS)})]
 _Wer = Annotated[float, Meta(ge=0, le=3, description="A WER as a fraction with a decimal point, such as 0.741")]
 
 
@@ -67,7 +73,7 @@ class LanguageKeys(Keys, frozen=True, kw_only=True):
 
     name: Annotated[str, Meta(min_length=1, max_length=80, description="The language's name")]
     group: Annotated[str, _GROUP]
-    normalise: _Cleaning | None = None
+    normalise: StatedCleaning | None = None
     spaces: Annotated[bool, Meta(description="False for a language that is written without spaces")] | None = None
     test_clips: Annotated[int, Meta(ge=1, description="The number of clips in the published test split")] | None = None
     baselines: Annotated[Mapping[str, _Wer], _BASELINES] = field(default_factory=dict)
@@ -101,19 +107,40 @@ class AsrTaskKeys(TaskKeys, frozen=True, kw_only=True):
 class AsrFile(ChallengeFile, frozen=True, kw_only=True):
     """The keys that the kind `asr` adds to a challenge file."""
 
+    verbatim_keys: ClassVar[tuple[str, ...]] = ("replace", "with")
+
     tasks: Annotated[Mapping[TaskKey, AsrTaskKeys], TASK_LIST]
-    normalise: _Cleaning = "default"
+    normalise: StatedCleaning = "default"
     baseline_release: Annotated[str, Meta(description="The corpus release on which the baselines were measured")] = ""
     languages: Annotated[Mapping[Annotated[str, _CODE], Annotated[LanguageKeys, _LANGUAGE]], _LANGUAGES]
     folders: Annotated[Mapping[Annotated[str, _FOLDER_NAME], Annotated[FolderKeys, _FOLDER]], _FOLDERS]
 
-    def with_flag(self, key: str, value: str) -> Self:
+    def with_flag(self, key: str, value: Any) -> Self:
         """`--normalise` also outranks a language's own cleaning."""
         languages = dict(self.languages)
         for code, language in self.languages.items():
             if key == "normalise" and language.normalise is not None:
                 languages[code] = structs.replace(language, normalise=value)
         return structs.replace(super().with_flag(key, value), languages=languages)
+
+    def code_files(self) -> list[str]:
+        files = python_files(self.normalise)
+        for language in self.languages.values():
+            files += python_files(language.normalise)
+        return list(dict.fromkeys(files))
+
+    def with_functions(self, replacement: Callable[[str], str | StepKeys]) -> Self:
+        """Return the file with each Python step replaced by what `replacement` gives for its FILE:FUNCTION."""
+        languages = dict(self.languages)
+        for code, language in self.languages.items():
+            if language.normalise is not None:
+                steps = with_functions_replaced(language.normalise, replacement)
+                languages[code] = structs.replace(language, normalise=steps)
+        steps = with_functions_replaced(self.normalise, replacement)
+        return structs.replace(self, normalise=steps, languages=languages)
+
+    def without_code(self) -> Self:
+        return self.with_functions(lambda function: "none")
 
 
 @dataclass(frozen=True)
@@ -123,20 +150,26 @@ class Language:
     code: str
     name: str
     group: str
-    normalise: str
+    cleaning: CleaningSteps
     spaces: bool  # false drops white space, and counts characters
     test_clips: int | None
     baselines: Mapping[str, float]  # the published WER, by split
     stated: LanguageKeys  # what the file gives for this very language
 
+    @property
+    def normalise(self) -> str:
+        """Its cleaning, as a signature names it."""
+        return self.cleaning.label
+
     def words(self, text: str) -> list[str]:
         """Clean a text, and split it into words."""
-        return words_of(text, self.normalise)
+        return words_of(text, self.cleaning)
 
     def has_words(self, text: str) -> bool:
         """Tell whether a text has a word after cleaning."""
-        # No cleaning removes a first letter, and most texts start with one.
-        return text.lstrip()[:1].isalpha() or bool(self.words(text))
+        if self.cleaning.is_fixed and text.lstrip()[:1].isalpha():  # most texts need no cleaning to tell
+            return True
+        return bool(self.words(text))
 
 
 @dataclass(frozen=True)
@@ -156,7 +189,7 @@ class AsrRules:
 
     languages: Mapping[str, Language]  # those that some task scores, in the order of their codes
     all_folders: Mapping[str, Folder]
-    normalise: str
+    cleaning: CleaningSteps  # of the languages that state none
     baseline_release: str
     limits: Limits
 
@@ -201,7 +234,7 @@ class AsrRules:
         return self.languages[code].group in self.all_folders[folder].ignores
 
 
-def _languages(stated: AsrFile, document: Document, findings: Findings) -> dict[str, Language]:
+def _languages(stated: AsrFile, common: CleaningSteps, document: Document, findings: Findings) -> dict[str, Language]:
     languages = {}
     spellings = {BASELINE}
     for code in sorted(stated.languages):
@@ -210,11 +243,15 @@ def _languages(stated: AsrFile, document: Document, findings: Findings) -> dict[
             findings.add(document.problem(("languages", code), cause, fix, code="ambiguous-language"))
         spellings.add(heading(code))
         keys = stated.languages[code]
+        cleaning = common
+        if keys.normalise is not None:
+            with findings.gathering():
+                cleaning = read_cleaning(keys.normalise, document, ("languages", code, "normalise"))
         languages[code] = Language(
             code=code,
             name=keys.name,
             group=keys.group,
-            normalise=keys.normalise or stated.normalise,
+            cleaning=replace(cleaning, language=code),
             spaces=keys.spaces is not False,
             test_clips=keys.test_clips,
             baselines=keys.baselines,
@@ -270,7 +307,8 @@ def _check_groups(stated: AsrFile, document: Document, findings: Findings) -> No
 def read_rules(settings: Settings[AsrFile]) -> AsrRules:
     """Check that an edition's languages, folders and tasks fit together, and return its rules."""
     stated, document, findings = settings.stated, settings.document, Findings()
-    languages = _languages(stated, document, findings)
+    cleaning = read_cleaning(stated.normalise, document, ("normalise",))
+    languages = _languages(stated, cleaning, document, findings)
     folders = _folders(stated, document, findings)
     _check_groups(stated, document, findings)
     _check_task_folders(stated, document, findings)
@@ -282,7 +320,7 @@ def read_rules(settings: Settings[AsrFile]) -> AsrRules:
     return AsrRules(
         languages={code: language for code, language in languages.items() if language.group in scored_groups},
         all_folders=folders,
-        normalise=stated.normalise,
+        cleaning=cleaning,
         baseline_release=stated.baseline_release,
         limits=settings.limits,
     )
@@ -294,14 +332,15 @@ def meaningless_settings(document: Document, rules: AsrRules, reference: Referen
         if code in _OFFICIAL:
             continue
         language, texts = rules.languages[code], list(clips.values())
-        if language.stated.spaces is None and is_written_without_spaces(texts):
+        if language.stated.spaces is None and lacks_word_boundaries(texts, language.cleaning):
             cause = "is written without spaces, so counting its words means nothing"
             fix = "add `spaces: false` to it, or `spaces: true` if its texts are split into words"
             yield document.problem(("languages", code), cause, fix, code="unspaced-script")
-        may_keep_punctuation = language.stated.normalise is None and language.normalise in _CLEANINGS_OF_2025
+        name = language.cleaning.name
+        may_keep_punctuation = language.stated.normalise is None and name in _FOR_LATIN_PUNCTUATION
         if may_keep_punctuation and has_sentence_punctuation(texts):
-            cause = f"has sentence punctuation that `normalise: {language.normalise}` leaves on its words"
-            fix = f"add `normalise: unicode` to it, or `normalise: {language.normalise}` to count that punctuation"
+            cause = f"has sentence punctuation that `normalise: {name}` leaves on its words"
+            fix = f"add `normalise: unicode` to it, or `normalise: {name}` to count that punctuation"
             yield document.problem(("languages", code), cause, fix, code="uncleaned-punctuation")
 
 

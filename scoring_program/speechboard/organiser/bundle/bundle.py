@@ -5,14 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
+import yaml
+from msgspec import structs, to_builtins
 
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.counts import Options
-from speechboard.core.edition import CHALLENGE_FILE, DEFAULT_IMAGE, suits_the_wheels
+from speechboard.core.edition import CHALLENGE_FILE, DEFAULT_IMAGE, ChallengeFile, suits_the_wheels
 from speechboard.core.files.archive import under, zip_bytes
 from speechboard.core.files.documents import write_yaml
 from speechboard.core.files.output import zip_output
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid
 from speechboard.core.paths import PathName
@@ -23,7 +25,7 @@ from speechboard.organiser.bundle.bundler import Bundler
 from speechboard.organiser.bundle.competition import COMPETITION, competition_file, kit_folder, reference_folder
 from speechboard.organiser.bundle.leaks import find_leaks
 from speechboard.organiser.bundle.pages import build_site, placeholders
-from speechboard.organiser.bundle.programs import kit_files, scoring_code, shipped
+from speechboard.organiser.bundle.programs import code_files, kit_files, scoring_code, shipped
 from speechboard.organiser.bundle.stages import Stage, open_stages
 from speechboard.organiser.bundle.wheels import WHEELS, carried_wheels
 
@@ -79,18 +81,26 @@ def _libraries(bundler: Bundler[Any], stages: Sequence[Stage], progress: Progres
     return files | under(WHEELS, wheels)
 
 
+def _challenge_file(public: ChallengeFile) -> bytes:
+    data = write_yaml(public)
+    if "\N{NO-BREAK SPACE}".encode() in data:  # reading takes a bare one for a space, which would change a pattern
+        return yaml.safe_dump(to_builtins(public), sort_keys=False).encode()
+    return data
+
+
 def build_bundle(
     challenge: Challenge, sources: Mapping[str, Path], unseal: bool, options: Options, demo_notice: str = DEMO_NOTICE
 ) -> Bundle:
     """Build a competition's files. With no sources it is a demo, on the made-up examples."""
     bundler, findings = challenge.bundler(), Findings()
     _check_image(challenge, findings)
+    own_code = code_files(challenge, findings)
     stages = open_stages(bundler, sources, unseal, findings)
     title, notice = _title_and_notice(challenge, "" if sources else demo_notice)
     values = placeholders(bundler, title, notice, stages)
     site = build_site(challenge, values)
     public = structs.replace(bundler.public_settings(), title=title, logo="", pages={}, terms="")
-    settings = {CHALLENGE_FILE: write_yaml(public)}
+    settings = {CHALLENGE_FILE: _challenge_file(public)} | own_code
     program = scoring_code(challenge.folder) | settings | shipped("scoring_program", "metadata.yaml", "score.py")
     files = {
         COMPETITION: competition_file(challenge, title, site.logo, site.pages, stages),
@@ -121,7 +131,7 @@ def bundle(
     unseal: bool = False,
     force: bool = False,
     image: str | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,

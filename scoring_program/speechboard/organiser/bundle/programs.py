@@ -1,5 +1,7 @@
 """The programs that travel in a bundle: the worker's, and each phase's starting kit, which holds no reference text."""
 
+import ast
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,9 +9,10 @@ from typing import Any
 from speechboard.core.challenge import Challenge, Files
 from speechboard.core.files.archive import file_member, under
 from speechboard.core.files.text import json_bytes
+from speechboard.core.metrics.own_steps import bundled_path
 from speechboard.core.pages.grid import markdown_text
 from speechboard.core.paths import PACKAGE_FOLDER
-from speechboard.core.problems import organiser_input
+from speechboard.core.problems import Findings, Problem, SetupError, organiser_input, some
 from speechboard.organiser.bundle.bundler import Bundler
 from speechboard.organiser.bundle.pages import filled
 from speechboard.organiser.bundle.stages import Stage
@@ -17,6 +20,7 @@ from speechboard.organiser.bundle.stages import Stage
 _CODE_SUFFIXES = (".py", ".schema.json", ".html", ".css", ".js")
 _ROOMS = ("team", "organiser")  # a folder of such a name holds code for those people alone, also inside a kind
 _README = "README.md"
+_ON_EVERY_WORKER = sys.stdlib_module_names | {"numpy", "rapidfuzz", "regex", "yaml"}
 
 
 def shipped(folder: str, *names: str) -> Files:
@@ -52,6 +56,34 @@ def scoring_code(kind_folder: Path) -> Files:
 def kit_code(kind_folder: Path) -> Files:
     """Return the part of the package that a team needs for one kind."""
     return _package(kind_folder, rooms=("team",))
+
+
+def _imported_packages(source: bytes, name: str) -> set[str]:
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise SetupError(Problem(name, f"it is not Python ({error})", "correct it", code="cleaning-failed")) from None
+    modules = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.append(node.module)
+    return {module.partition(".")[0] for module in modules}
+
+
+def code_files(challenge: Challenge, findings: Findings) -> Files:
+    """Return the Python files that the challenge file names, and warn of imports that a worker would lack."""
+    files = {}
+    for name in challenge.settings.stated.code_files():
+        path = challenge.settings.folder / name
+        source = path.read_bytes()
+        files[bundled_path(path, source)] = source
+        lacking = sorted(_imported_packages(source, name) - _ON_EVERY_WORKER)
+        if lacking and challenge.settings.carries_libraries:
+            advice = "Name an `image` that has what it needs, or every upload will fail."
+            findings.warn(f"{path.name} imports {some(lacking)}, which a bundle doesn't carry. {advice}")
+    return files
 
 
 def _installation(bundler: Bundler[Any]) -> Files:

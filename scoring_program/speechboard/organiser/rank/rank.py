@@ -8,6 +8,7 @@ from speechboard.core.aggregates import Outcome
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
 from speechboard.core.groups import Grouper, chosen_columns
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.pipeline import load_reference, open_evaluator
 from speechboard.core.problems import Findings, Problem, Refused
@@ -45,7 +46,7 @@ def rank(
     phase: str | None = None,
     phase_id: int | None = None,
     last_id: int | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     resample: str = "speakers",
     by: str | Iterable[str] | None = None,

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from speechboard.core.counts import Options
 from speechboard.core.files.archive import open_upload
 from speechboard.core.files.output import Output
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName, optional_path, texts
 from speechboard.core.problems import Problem, SetupError, counted, some
 from speechboard.core.progress import Progress, silent
@@ -221,7 +222,7 @@ def reproduce(
     exclude_tensors: str | Sequence[str] = (),
     tolerance: float = TOLERANCE,
     accept_rerun: bool = False,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,

@@ -13,6 +13,7 @@ from speechboard.core.counts import Options
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive, open_upload
 from speechboard.core.files.output import share_a_file
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
 from speechboard.core.pages.html import data_frame
@@ -206,7 +207,7 @@ def verify(
     task: str | Sequence[str] = (),
     output: PathName | None = None,
     force: bool = False,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,

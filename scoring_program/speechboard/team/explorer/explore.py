@@ -8,6 +8,7 @@ from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
 from speechboard.core.files.archive import open_own
 from speechboard.core.files.output import Output
+from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Problem, SetupError
@@ -40,7 +41,7 @@ def explore(
     force: bool = False,
     audio: PathName | None = None,
     languages: str | Iterable[str] | None = None,
-    normalise: str | None = None,
+    normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
     workers: int = 1,
     progress: Progress = silent,

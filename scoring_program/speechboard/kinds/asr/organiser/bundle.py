@@ -14,9 +14,12 @@ from speechboard.core.files.archive import under
 from speechboard.core.files.documents import Schema
 from speechboard.core.files.text import json_bytes
 from speechboard.core.manifest import Manifest
+from speechboard.core.metrics.cleaning import CleaningSteps, Step
+from speechboard.core.metrics.cleaning_keys import StepKeys
+from speechboard.core.metrics.own_steps import FileFunction, Replacement, bundled_path
 from speechboard.core.pages.grid import Grid, markdown_table, markdown_text, number
 from speechboard.core.pipeline import open_evaluator
-from speechboard.core.problems import Findings, some
+from speechboard.core.problems import Findings, Problem, SetupError, some
 from speechboard.core.tasks import AGGREGATE_IN_WORDS, Aggregate, Gain, Task
 from speechboard.core.texts import Reference
 from speechboard.kinds.asr.challenge import AsrChallenge
@@ -31,15 +34,28 @@ _STEPS_OF_2025 = (
     "Remarks in square brackets, `(?)`, `(??)` and a free-standing `...` are removed. `#x27;` becomes an apostrophe. "
     'Each of `, ? ¿ ¡ ! " ; :` becomes a space, and so does a full stop that is not part of `...`.'
 )
-_CLEANINGS = {
+_STEPS_IN_WORDS = {
     "default": f"Texts are put in Unicode NFC. {_STEPS_OF_2025} Apostrophes, accents and letter case are kept.",
     "lowercase": f"Texts are put in Unicode NFC and lower case. {_STEPS_OF_2025} Apostrophes and accents are kept.",
     "none": "Texts are only split at white space.",
     "unicode": (
-        "Texts are put in Unicode NFC and lower case. Remarks in square brackets, `(?)` and `(??)` are removed. "
-        "`’`, `‘` and `ʼ` become `'`. All other punctuation, of any script, becomes a space, except a hyphen between "
-        "two letters. Apostrophes and accents are kept."
+        "Texts are put in Unicode NFC, and in lower case by the rules of their language. Full-width letters, ligatures "
+        "and other second encodings of a letter become the usual one, and invisible characters are removed. So are "
+        "remarks in square brackets, `(?)`, `(??)`, pairs of single quotes, and a sign inside a word such as `·`. "
+        "Every form of apostrophe becomes `'`. All other punctuation, of any script, becomes a space, except a hyphen "
+        "between two letters. Accents, vowel signs and tone marks are kept."
     ),
+    "mozilla-2026": (
+        "`~`, remarks in square brackets, `(?)` and `(??)` are removed. Other parentheses go, and their content stays. "
+        "`#x27;` becomes an apostrophe. A sentence's first letter is put in lower case, unless the next is a capital. "
+        'Each of `, ? ¿ ¡ ! " ; : —` becomes a space, and so does a full stop that is not part of `...`. A '
+        "free-standing `...` is removed."
+    ),
+    "nfc": "Texts are put in Unicode NFC.",
+    "nfkc": "Texts are put in Unicode NFKC.",
+    "lower": "Texts are put in lower case, by the rules of their language.",
+    "drop_marks": "Texts are put in Unicode NFC, and the combining marks that are left are removed.",
+    "split_han": "Each Han or kana character becomes a word.",
 }
 
 
@@ -89,14 +105,42 @@ def _folders(challenge: AsrChallenge) -> str:
     return markdown_table(Grid("", ("Folder", "Languages", "Counts for"), rows))
 
 
+def _code(text: str) -> str:
+    """Show a text as code. Nothing in it is markup, and what can't be seen is written as its escape."""
+    shown = [letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text]
+    escaped = [letter if letter.isalnum() else f"&#{ord(letter)};" for letter in "".join(shown)]
+    return f"<code>{''.join(escaped)}</code>"
+
+
+def _step_in_words(step: Step) -> str:
+    if isinstance(step, str):
+        return _STEPS_IN_WORDS[step]
+    if isinstance(step, Replacement):
+        outcome = {"": "is removed", " ": "becomes a space"}.get(step.text, f"becomes {_code(step.text)}")
+        return f"Each match of the regular expression {_code(step.pattern)} {outcome}."
+    if isinstance(step, FileFunction):
+        file = _code(step.path.name)
+        return f"The function {_code(step.name)} of {file} is applied. The starting kit has it under `cleaning/`."
+    cause = "a function that was given in Python can't travel in a bundle"
+    fix = 'put it in a file, and give the step {"python": "FILE:FUNCTION"}'
+    raise SetupError(Problem("normalise", cause, fix, code="cleaning-not-in-a-file"))
+
+
+def _cleaning_in_words(cleaning: CleaningSteps) -> str:
+    sentences = [_step_in_words(step) for step in cleaning.steps]
+    if len(sentences) == 1:
+        return sentences[0]
+    items = [f"{number}. {sentence}" for number, sentence in enumerate(sentences, start=1)]
+    return "\n".join(["These steps are taken in order.", "", *items])
+
+
 def _cleaning(rules: AsrRules) -> str:
     codes: dict[str, list[str]] = {}
     for language in rules.languages.values():
-        codes.setdefault(language.normalise, []).append(language.code)
-    if len(codes) == 1:
-        paragraphs = [_CLEANINGS[next(iter(codes))]]
-    else:
-        paragraphs = [f"**{', '.join(own)}:** {_CLEANINGS[cleaning]}" for cleaning, own in codes.items()]
+        codes.setdefault(_cleaning_in_words(language.cleaning), []).append(language.code)
+    paragraphs = list(codes)
+    if len(codes) > 1:
+        paragraphs = [f"**{', '.join(own)}:** {words}" for words, own in codes.items()]
     if unspaced := [language.code for language in rules.languages.values() if not language.spaces]:
         paragraphs.append(f"In {', '.join(unspaced)}, white space is then dropped, and every rate counts characters.")
     return "\n\n".join(paragraphs)
@@ -155,6 +199,8 @@ class AsrBundler(Bundler[AsrChallenge]):
             return
         # A fault shows now, and not on the first upload or after the deadline.
         evaluator = open_evaluator(self.challenge, reference, Options())
+        for code in reference.subsets:
+            evaluator.counter.fingerprint(code)  # which cleans every reference
         for task in self.challenge.tasks:
             if task not in evaluator.scored_tasks and (lacking := evaluator.lacking_baselines(task)):
                 cause = f"needs a baseline {task.metric.title}, and {reference.name} has none for {some(lacking)}"
@@ -197,12 +243,17 @@ class AsrBundler(Bundler[AsrChallenge]):
             del system["properties"][SIZE_KEY]
         return schemas
 
+    def _bundled_step(self, function: str) -> StepKeys:
+        file, _, name = function.rpartition(":")
+        path = self.challenge.settings.folder / file
+        return StepKeys(python=f"{bundled_path(path, path.read_bytes())}:{name}")
+
     def public_settings(self) -> AsrFile:
-        """A sealed split's published baselines and size stay behind."""
+        """A sealed split's published baselines and size stay behind, and Python files get their bundled paths."""
         settings = self.challenge.settings
         live_splits = {phase.split for phase in settings.phases.values() if not phase.sealed}
         languages = {}
         for code, language in settings.stated.languages.items():
             published = {split: rate for split, rate in language.baselines.items() if split in live_splits}
             languages[code] = structs.replace(language, baselines=published, test_clips=None)
-        return structs.replace(settings.stated, languages=languages)
+        return structs.replace(settings.stated, languages=languages).with_functions(self._bundled_step)

@@ -19,7 +19,7 @@ from speechboard.core.metrics.causes import (
 )
 from speechboard.core.metrics.wer import Tokens
 from speechboard.kinds.asr.challenge import AsrChallenge
-from speechboard.kinds.asr.counts import tokens_of_each
+from speechboard.kinds.asr.counts import AlreadyCleaned, tokens_of_each
 from speechboard.kinds.asr.edition import CER, WER, Language
 
 # Errors for each letter. Unrelated texts have about 0.8.
@@ -157,7 +157,7 @@ def lost_ending(reference: Tokens, prediction: Tokens, shortest: int) -> Parting
 
 
 def _written(language: Language, words: Tokens) -> str:
-    return " ".join(words) if language.spaces else "".join(words)
+    return AlreadyCleaned(" ".join(words) if language.spaces else "".join(words))
 
 
 def _without_lost_ending(language: Language, said: Tokens, heard: Tokens) -> Repaired | None:
