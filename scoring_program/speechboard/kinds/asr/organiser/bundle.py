@@ -106,8 +106,8 @@ def _folders(challenge: AsrChallenge) -> str:
 
 
 def _code(text: str) -> str:
-    """Show a text as code. Nothing in it is markup, and what can't be seen is written as its escape."""
-    shown = [letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text]
+    """Show a text as code. Nothing in it is markup, and what can't be seen is made visible."""
+    shown = [letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text.replace(" ", "␣")]
     escaped = [letter if letter.isalnum() else f"&#{ord(letter)};" for letter in "".join(shown)]
     return f"<code>{''.join(escaped)}</code>"
 
