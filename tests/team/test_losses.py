@@ -74,6 +74,12 @@ def test_a_cause_costs_its_own_errors_and_no_others(clips, said, heard, cause, p
     assert found[cause].items == {(f"{GENERAL}/aln", clip("aln", 1))}
 
 
+def test_each_clip_has_its_own_cost(clips):
+    found = clips(["Ba Ko ti mu", "Sa la mi do", "ba ko ti mu"], ["ba ko ti mu", "sa la mi do", ""])
+    assert sorted(found["case"].item_points.values()) == [1, 2]
+    assert found["blanks"].item_points == approx({(f"{GENERAL}/aln", clip("aln", 3)): 4 - 4 * 3 / 8})
+
+
 def test_a_blank_is_credited_with_the_rate_of_the_other_clips(clips):
     found = clips(["ba ko ti mu", "sa la mi do"], ["[noise]", "sa la mi xx"])
     assert found["blanks"].points == approx({"words": 5 / 8 - 1 / 4, "letters": 13 / 22 - 2 / 11})

@@ -26,6 +26,7 @@ class Loss:
     points: Mapping[str, float]  # how much better each column would be without it; negative if it would be worse
     items: frozenset[tuple[str, str]]  # the name of the part and of the item, for each that it touches
     part_points: Mapping[Part, Mapping[str, float]]  # the same as `points` for each part that it touches, by metric
+    item_points: Mapping[tuple[str, str], float]  # what it costs each of `items`: errors, or a note's own first score
 
 
 def _repairs_by_cause(repair: Repairer, references: Texts, predictions: Texts) -> dict[Cause, dict[str, Repaired]]:
@@ -74,6 +75,15 @@ def _part_points(challenge: Challenge, before: PartScore, after: PartScore) -> d
     return points
 
 
+def _item_points(challenge: Challenge, before: PartScore, after: PartScore) -> list[float]:
+    """Return what each item gains in its part's first metric. Units that are left out count at the part's new rate."""
+    metric = next(metric for metric in challenge.metrics if metric.key in before.rates)
+    old, new = before.counts.by_metric[metric.key], after.counts.by_metric[metric.key]
+    rise = new.values + (old.units - new.units) * new.rate - old.values
+    points: list[float] = (rise if metric.higher_is_better else -rise).tolist()
+    return points
+
+
 def _size(loss: Loss) -> list[float]:
     return list(loss.points.values())
 
@@ -95,15 +105,18 @@ def losses(challenge: Challenge, evaluator: Evaluator, evaluation: Evaluation) -
         return by_cause
 
     rescored: dict[Cause, dict[Part, PartScore]] = {}
-    touched: dict[Cause, set[tuple[str, str]]] = {}
+    touched: dict[Cause, dict[tuple[str, str], float]] = {}
     answers = parallel_map(rescore, list(attempted), evaluator.workers_for(submissions=1))
     for part, by_cause in zip(attempted, answers, strict=True):
         for cause, (score, names) in by_cause.items():
             rescored.setdefault(cause, {})[part] = score
-            touched.setdefault(cause, set()).update((part.name, name) for name in names)
+            gains = _item_points(challenge, attempted[part], score)
+            by_name = dict(zip(evaluation.reference.subsets[part.subset], gains, strict=True))
+            touched.setdefault(cause, {}).update({(part.name, name): by_name[name] for name in names})
     found = []
     for cause, scores in rescored.items():
         points = _points(evaluator, evaluation, scores)
         part_points = {part: _part_points(challenge, attempted[part], score) for part, score in scores.items()}
-        found.append(Loss(cause.key, cause.title, cause.advice, points, frozenset(touched[cause]), part_points))
+        items = touched[cause]
+        found.append(Loss(cause.key, cause.title, cause.advice, points, frozenset(items), part_points, items))
     return sorted(found, key=_size, reverse=True)
