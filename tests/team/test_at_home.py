@@ -59,7 +59,7 @@ def test_a_kit_takes_a_folder_or_an_output_that_is_named_like_a_challenge(tmp_pa
         kit.main(tmp_path, ["score", "asr", "--output", "betrac-lightweight", "--help"])
 
 
-@pytest.mark.parametrize("name", built_in())
+@pytest.mark.parametrize("name", sorted(built_in().keys() - {"wer"}))
 def test_the_flags_stay_with_the_organiser(name):
     folder = open_challenge(name).folder
     assert [path for path in kit_code(folder) | scoring_code(folder) if "suspect" in path] == []

@@ -101,9 +101,13 @@ class ChallengeFile(Keys, frozen=True, kw_only=True):
     logo: Annotated[str, Meta(min_length=1, description="The path of a PNG or JPEG file")] = ""
     pages: Annotated[Mapping[str, _MarkdownFile], _PAGES] = field(default_factory=dict)  # none for the kind's own
     terms: _MarkdownFile = ""
-    phases: Annotated[Mapping[Annotated[str, _PHASE_KEY], PhaseKeys], _PHASES]
+    phases: Annotated[Mapping[Annotated[str, _PHASE_KEY], PhaseKeys], _PHASES] = field(default_factory=dict)
     tasks: Annotated[Mapping[TaskKey, TaskKeys], TASK_LIST]
     limits: LimitKeys = LimitKeys()
+
+    def lacking_for_a_competition(self) -> list[str]:
+        """Return the absent keys that a competition needs, and scoring doesn't."""
+        return [] if self.phases else ["phases"]
 
     def with_flag(self, key: str, value: Any) -> Self:
         """Return the file with one key replaced by the command line's flag of that name."""
@@ -281,7 +285,18 @@ class Settings(Generic[FileOfKind]):
         """Whether a bundle brings what the scoring program imports, because the image is a bare Python."""
         return is_official_python(self.stated.image)
 
+    def require_competition(self) -> None:
+        """Raise `SetupError` if the file has only what scoring needs."""
+        problems = []
+        for key in self.stated.lacking_for_a_competition():
+            cause = "is missing; scoring does without it, and a competition needs it"
+            fix = "add it; `speechboard init` writes a whole file"
+            problems.append(self.document.problem((key,), cause, fix, code="missing-key"))
+        if problems:
+            raise SetupError(*problems)
+
     def _may_decide(self) -> list[Phase]:
+        self.require_competition()
         if self.stated.deciding_phase:
             return [self.phases[self.stated.deciding_phase]]
         phases = list(self.phases.values())
@@ -312,5 +327,5 @@ class Settings(Generic[FileOfKind]):
         for phase in self.phases.values():
             if name.casefold() == phase.name.casefold():
                 return phase
-        fix = f"use one of {some(self.phases)}"
+        fix = f"use one of {some(self.phases)}" if self.phases else "add `phases` to it"
         raise SetupError(Problem(self.document.file, f"it has no phase {name}", fix, code="unknown-phase"))

@@ -14,9 +14,10 @@ from speechboard.core.files.documents import Checker, Schema, as_model, checked_
 from speechboard.core.metrics.cleaning_keys import GivenCleaning, as_stated
 from speechboard.core.migrations import read_older_challenge
 from speechboard.core.paths import PathName
-from speechboard.core.problems import Problem, Refused, nearest, organiser_input, refuse_all
+from speechboard.core.problems import Problem, Refused, SetupError, nearest, organiser_input, refuse_all
 
 ChallengeName = PathName | Challenge
+PLAIN = "wer"  # the built-in challenge that is no competition
 
 
 def _asr() -> type[Challenge]:
@@ -116,6 +117,10 @@ def _read(path: Path, flags: Mapping[str, Any], may_run_code: bool = True) -> Ch
     return kind(settings)  # type: ignore[call-arg]  # each kind works out its own parts
 
 
+def _is_plain(name: ChallengeName) -> bool:
+    return isinstance(name, str) and name.casefold() == PLAIN
+
+
 def open_challenge(
     name: ChallengeName,
     *,
@@ -124,6 +129,10 @@ def open_challenge(
     image: str | None = None,
 ) -> Challenge:
     """Read a built-in challenge or a challenge file. The options replace the file's keys of the same names."""
+    if _is_plain(name):
+        cause = "it is no competition, so only `score`, `compare` and `explore` take it"
+        fix = "name a competition's challenge, such as asr; `speechboard init asr` starts one of your own"
+        raise SetupError(Problem(PLAIN, cause, fix, code="not-a-competition"))
     given = {"normalise": normalise, "ner_model": ner_model and os.fspath(ner_model), "image": image}
     overrides = {key: value for key, value in given.items() if value not in (None, "")}
     if isinstance(name, Challenge) and not overrides:
@@ -137,3 +146,22 @@ def open_without_code(path: Path) -> Challenge:
     """Read someone else's challenge file, and leave out what would run a file that it names. It serves only checks."""
     with organiser_input():
         return _read(path, {}, may_run_code=False)
+
+
+def open_for_scores(
+    name: ChallengeName,
+    *,
+    normalise: GivenCleaning | None = None,
+    ner_model: PathName | None = None,
+    format: str | None = None,
+) -> Challenge:
+    """Open a challenge as `open_challenge` does, or `wer`, which can only be scored. `format` is that of its files."""
+    if not _is_plain(name):
+        if format is not None:
+            cause = f"only `{PLAIN}` takes it, since a competition has its own formats"
+            raise SetupError(Problem("--format", cause, "drop it", code="not-for-this-kind"))
+        return open_challenge(name, normalise=normalise, ner_model=ner_model)
+    opened = open_challenge(challenge_path(name).absolute(), normalise=normalise, ner_model=ner_model)
+    from speechboard.kinds.asr.team.plain.challenge import PlainChallenge
+
+    return PlainChallenge(opened.settings, format)  # type: ignore[arg-type]  # the file is of the kind asr

@@ -29,7 +29,7 @@ from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Problem, SetupError, shorten
 from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Column, Metric, Part, Task
-from speechboard.kinds.registry import ChallengeName, challenge_path, open_challenge
+from speechboard.kinds.registry import ChallengeName, challenge_path, open_for_scores
 from speechboard.team.score import GivenTexts, reference_at_home
 from speechboard.team.systems import named_systems, read_systems
 
@@ -394,6 +394,7 @@ def compare(
     languages: str | Iterable[str] | None = None,
     normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
+    format: str | None = None,
     resample: str = "speakers",
     by: str | Iterable[str] | None = None,
     workers: int = 1,
@@ -415,7 +416,7 @@ def compare(
     if results:
         results.check((*NAMES, GROUPS_FILE) if by else NAMES)
 
-    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
     references = reference_at_home(opened, reference, languages).resampled_by(resample)
     columns = chosen_columns(references, by)
     with results.cleared_if_refused((*NAMES, GROUPS_FILE)) if results else nullcontext():

@@ -21,7 +21,7 @@ from speechboard.core.progress import Progress, silent
 from speechboard.core.result import LOCAL_NAMES, Result
 from speechboard.core.texts import Reference, Submission
 from speechboard.core.uploads import DECLARATION_NAMES
-from speechboard.kinds.registry import ChallengeName, open_challenge
+from speechboard.kinds.registry import ChallengeName, open_for_scores
 from speechboard.team.candidates import CandidateScorer
 from speechboard.team.project_folder import open_project
 
@@ -33,7 +33,7 @@ GivenTexts = PathName | Mapping[Any, Any]
 
 def _path(given: object, argument: str) -> Path:
     if not isinstance(given, str | os.PathLike):
-        fix = "give a path, or a dict: {language: {clip: text}} for ASR, and {id: note} for notes"
+        fix = "give a path, or a dict: {language: {clip: text}} for ASR, and {id: text} for notes and `wer`"
         raise SetupError(Problem(argument, f"it is a {type(given).__name__}", fix, code="wrong-type"))
     return Path(given)
 
@@ -54,6 +54,8 @@ def reference_at_home(challenge: Challenge, given: GivenTexts, languages: str | 
     chosen = [] if languages is None else texts(languages)
     if not chosen:
         return reference
+    if not any(part.language for part in challenge.parts):
+        raise SetupError(Problem("--language", "this challenge has no languages", "drop it", code="unknown-language"))
     if unknown := [code for code in chosen if code not in reference.subsets]:
         fix = f"choose among {', '.join(reference.subsets)}"
         raise SetupError(Problem(reference.name, f"it has no language {some(unknown)}", fix, code="unknown-language"))
@@ -111,6 +113,7 @@ class Scorer:
     texts in memory. `languages` scores only those. `normalise` and `ner_model` replace the challenge file's keys.
     `resample="clips"` gives intervals for the reference's own speakers alone.
     `by` names further columns of the reference, such as `gender`, and gives each result its `groups`.
+    `format` is that of the files of the challenge `wer`, where their names don't show it.
     With `workers` above 1, long work is shared out over that many forked processes.
     """
 
@@ -122,12 +125,13 @@ class Scorer:
         languages: str | Iterable[str] | None = None,
         normalise: GivenCleaning | None = None,
         ner_model: PathName | None = None,
+        format: str | None = None,
         resample: str = "speakers",
         by: str | Iterable[str] | None = None,
         workers: int = 1,
         progress: Progress = silent,
     ) -> None:
-        self._challenge = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+        self._challenge = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
         self._reference = reference_at_home(self._challenge, reference, languages).resampled_by(resample)
         columns = chosen_columns(self._reference, by)
         self._evaluator = open_evaluator(self._challenge, self._reference, Options(progress, workers, is_reused=True))
@@ -137,7 +141,7 @@ class Scorer:
     def score(self, submission: GivenTexts) -> Result:
         """Score a zip, a folder, one file, or predictions in memory.
 
-        In memory they are `{folder: {language: {clip: text}}}` for ASR, and `{id: note}` for notes.
+        In memory they are `{folder: {language: {clip: text}}}` for ASR, and `{id: text}` for notes and `wer`.
         """
         read = submission_at_home(self._challenge, submission, self._reference)
         result = score_submission(self._challenge, self._evaluator, read)
@@ -169,6 +173,7 @@ def score(
     languages: str | Iterable[str] | None = None,
     normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
+    format: str | None = None,
     resample: str = "speakers",
     by: str | Iterable[str] | None = None,
     workers: int = 1,
@@ -178,7 +183,7 @@ def score(
 
     With `by`, it gets groups.csv too. `force` replaces files of those names that speechboard didn't write.
     """
-    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
     references = reference_at_home(opened, reference, languages).resampled_by(resample)
     columns = chosen_columns(references, by)
     inputs = [*given_paths(reference, submission), *opened.settings.files]

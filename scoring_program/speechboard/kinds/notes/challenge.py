@@ -93,5 +93,6 @@ class NotesChallenge(Challenge):
     def parameter_rules(self, upload: Archive) -> "list[ParameterRule]":
         from speechboard.organiser.verify.model_rules import ParameterRule
 
+        self.settings.require_competition()  # without its track, any model would pass
         declared = declared_parameters(self.rules, upload)
         return [ParameterRule(self.rules.max_parameters, declared, task.key) for task in self.rankings]

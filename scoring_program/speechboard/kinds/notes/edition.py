@@ -1,6 +1,7 @@
 """A notes edition: its metrics, its keys, and the rules that follow from them."""
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -91,11 +92,15 @@ class NotesFile(ChallengeFile, frozen=True, kw_only=True):
     """The keys that the kind `notes` adds to a challenge file."""
 
     tasks: Annotated[Mapping[TaskKey, NotesTaskKeys], TASK_LIST]
-    track: Annotated[TrackKeys, Meta(description="The track's name, max_parameters and tools")]
+    track: Annotated[TrackKeys, Meta(description="The track's name, max_parameters and tools")] | None = None
     ner_model: Annotated[str, Meta(min_length=1, description="A spaCy model's name or path, or none")] = OFFICIAL_MODEL
     ner_limits: NerLimitKeys = NerLimitKeys()
     published_on: Annotated[PublishedOnKeys, _PUBLISHED_ON] = PublishedOnKeys(split="validation", notes=400)
     published: tuple[PublishedKeys, ...] = ()
+
+    def lacking_for_a_competition(self) -> list[str]:
+        lacking = super().lacking_for_a_competition()
+        return lacking if self.track else [*lacking, "track"]
 
 
 @dataclass(frozen=True)
@@ -117,12 +122,13 @@ class NotesRules:
 def read_rules(settings: Settings[NotesFile], tasks: Sequence[Task]) -> NotesRules:
     """Return a track's rules."""
     stated = settings.stated
+    track = stated.track or TrackKeys(name="", max_parameters=sys.maxsize, tools=True)  # no track, so no limits
     scores_concepts = any(task.metric.key.startswith("concept_") for task in tasks)
     has_model = scores_concepts and stated.ner_model.casefold() != NO_MODEL
     return NotesRules(
-        track=stated.track.name,
-        max_parameters=stated.track.max_parameters,
-        allows_tools=stated.track.tools,
+        track=track.name,
+        max_parameters=track.max_parameters,
+        allows_tools=track.tools,
         ner_model=stated.ner_model if has_model else NO_MODEL,
         scores_concepts=scores_concepts,
         note_tokens=stated.ner_limits.note_tokens,

@@ -13,6 +13,7 @@ from speechboard.team.cli.options import (
     By,
     ChallengeName,
     CompetitionUrl,
+    FileFormat,
     Force,
     Languages,
     NerModel,
@@ -22,6 +23,7 @@ from speechboard.team.cli.options import (
     PhaseChoice,
     ReferencePath,
     Resample,
+    ScoredChallenge,
     SubmissionPath,
     Unit,
 )
@@ -54,14 +56,15 @@ def show_result(result: "speechboard.Result", output: Path | None, as_json: bool
 
 
 def score(
-    name: ChallengeName,
-    submission: Annotated[Path, Argument(metavar="SUBMISSION", help="A zip, a folder, or one table or file of notes.")],
+    name: ScoredChallenge,
+    submission: Annotated[Path, Argument(metavar="SUBMISSION", help="A zip, a folder, or one file of texts.")],
     reference: ReferencePath,
     output: OptionalOutput = None,
     as_json: AsJson = False,
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    format: FileFormat = None,
     resample: Resample = Unit.speakers,
     by: By = None,
     force: Force = False,
@@ -76,6 +79,7 @@ def score(
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
+        format=format,
         resample=resample,
         by=by,
         workers=usable_cores(),
@@ -174,7 +178,7 @@ def submit(
 
 
 def compare(
-    name: ChallengeName,
+    name: ScoredChallenge,
     submissions: Annotated[
         list[Path], Argument(metavar="SUBMISSION SUBMISSION...", help="Each is set against the first.")
     ],
@@ -184,6 +188,7 @@ def compare(
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    format: FileFormat = None,
     resample: Resample = Unit.speakers,
     by: By = None,
 ) -> None:
@@ -197,6 +202,7 @@ def compare(
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
+        format=format,
         resample=resample,
         by=by,
         workers=usable_cores(),
@@ -212,7 +218,7 @@ def compare(
 
 
 def explore(
-    name: ChallengeName,
+    name: ScoredChallenge,
     submissions: Annotated[
         list[Path], Argument(metavar="SUBMISSION...", help="A zip, folder or file for each system.")
     ],
@@ -223,6 +229,7 @@ def explore(
     languages: Languages = None,
     normalise: Normalise = None,
     ner_model: NerModel = None,
+    format: FileFormat = None,
 ) -> None:
     """Show where the points go, and every clip or note. --output gets explore.html and items.csv."""
     exploration = speechboard.explore(
@@ -235,6 +242,7 @@ def explore(
         languages=languages,
         normalise=normalise,
         ner_model=ner_model,
+        format=format,
         workers=usable_cores(),
         progress=terminal.progress_bar,
     )

@@ -13,7 +13,7 @@ from speechboard.team.cli.program import make_app, run
 
 _NEED_IDS = (scoring.check, scoring.pack)
 _OTHERS = (scoring.prepare, scoring.score, exploring.explore, comparing.compare)
-CHALLENGE_NAMES = ("asr", "betrac-heavyweight", "betrac-lightweight")  # a kit has no files of the built-in challenges
+CHALLENGE_NAMES = ("asr", "betrac-heavyweight", "betrac-lightweight", "wer")  # a kit has none of their files
 
 
 def _option(arguments: list[str], flag: str) -> str | None:

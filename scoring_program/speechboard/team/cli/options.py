@@ -26,6 +26,21 @@ class Unit(StrEnum):
 ChallengeName = Annotated[
     str, Argument(metavar="CHALLENGE", help="asr, betrac-lightweight, betrac-heavyweight, or a challenge file.")
 ]
+ScoredChallenge = Annotated[
+    str,
+    Argument(
+        metavar="CHALLENGE",
+        help="wer for any toolkit's files; or asr, betrac-lightweight, betrac-heavyweight, or a challenge file.",
+    ),
+]
+FileFormat = Annotated[
+    str | None,
+    Option(
+        "--format",
+        metavar="NAME[,NAME]",
+        help="wer: such as kaldi, trn or lines, where a file's name doesn't show it. A second is the reference's.",
+    ),
+]
 SubmissionPath = Annotated[Path, Argument(metavar="SUBMISSION", help="A zip or a folder; for notes, also one file.")]
 CompetitionUrl = Annotated[str, Argument(metavar="COMPETITION", help="The address of the competition's page.")]
 ReferencePath = Annotated[Path, Option("--reference", metavar="PATH", help="The reference folder, zip or file.")]

@@ -15,7 +15,7 @@ from speechboard.core.problems import Problem, SetupError
 from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Part
 from speechboard.core.texts import Submission
-from speechboard.kinds.registry import ChallengeName, challenge_path, open_challenge
+from speechboard.kinds.registry import ChallengeName, challenge_path, open_for_scores
 from speechboard.team.explorer.audio import find_recordings
 from speechboard.team.explorer.findings import PAGE, TABLE, Examiner, Exploration
 from speechboard.team.explorer.page import page_bytes
@@ -43,6 +43,7 @@ def explore(
     languages: str | Iterable[str] | None = None,
     normalise: GivenCleaning | None = None,
     ner_model: PathName | None = None,
+    format: str | None = None,
     workers: int = 1,
     progress: Progress = silent,
 ) -> Exploration:
@@ -63,7 +64,7 @@ def explore(
     results = Output(Path(output), [*sources, reference_path, audio_folder, challenge_path(challenge)], force)
     results.check((PAGE, TABLE))
 
-    opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
+    opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
     references = reference_at_home(opened, reference, languages)
     recordings = find_recordings(audio_folder, references) if audio_folder else None
     with results.cleared_if_refused((PAGE, TABLE)):

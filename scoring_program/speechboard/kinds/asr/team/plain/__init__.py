@@ -1,0 +1,1 @@
+"""The built-in challenge `wer`: the files of any toolkit, scored without a competition."""
