@@ -43,6 +43,7 @@ _CLEANING_REMARKS = {
     "none": "**This competition skips these steps**, and only splits at white space.",
     "unicode": "**This competition also removes all other punctuation**, and puts both sides in lower case.",
 }
+_OWN_CLEANING = "**This competition has steps of its own instead**, under `normalise` in the kit's challenge.yaml."
 
 
 def _asr_schema(schema: Schema) -> None:
@@ -79,7 +80,7 @@ def _asr_placeholders(values: Values) -> dict[str, str]:
         "seen": str(groups.count("seen")),
         "unseen": str(groups.count("unseen")),
         "small_model_mb": f"{model_mb:,}",
-        "cleaning": _CLEANING_REMARKS[values.get("normalise", "default")],
+        "cleaning": _CLEANING_REMARKS.get(str(values.get("normalise", "default")), _OWN_CLEANING),
     }
 
 

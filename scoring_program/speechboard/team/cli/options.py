@@ -14,6 +14,7 @@ class Cleaning(StrEnum):
     lowercase = "lowercase"
     none = "none"
     unicode = "unicode"
+    mozilla_2026 = "mozilla-2026"
 
 
 class Unit(StrEnum):
