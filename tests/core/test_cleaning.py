@@ -232,7 +232,7 @@ def test_a_python_file_travels_to_the_worker_and_the_kit(tmp_path):
 def test_a_bundle_says_what_cannot_travel(tmp_path):
     built, _ = bundled(edition(tmp_path / "a", OWN, function="import jiwer; return text"))
     assert any("imports jiwer" in warning for warning in built.warnings)
-    with pytest.raises(speechboard.SetupError, match=r"\[cleaning-not-in-a-file\]"):
+    with pytest.raises(speechboard.SetupError, match=r"\[unsaved-cleaning\]"):
         bundled(edition(tmp_path / "b", "default"), normalise=str.lower)
     with pytest.raises(speechboard.SetupError, match=r"\[cleaning-failed\]"):
         bundled(edition(tmp_path / "c", OWN, function="return text.split()[2]"))  # fails on the second text

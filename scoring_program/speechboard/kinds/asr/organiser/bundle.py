@@ -123,7 +123,7 @@ def _step_in_words(step: Step) -> str:
         return f"The function {_code(step.name)} of {file} is applied. The starting kit has it under `cleaning/`."
     cause = "a function that was given in Python can't travel in a bundle"
     fix = 'put it in a file, and give the step {"python": "FILE:FUNCTION"}'
-    raise SetupError(Problem("normalise", cause, fix, code="cleaning-not-in-a-file"))
+    raise SetupError(Problem("normalise", cause, fix, code="unsaved-cleaning"))
 
 
 def _cleaning_in_words(cleaning: CleaningSteps) -> str:
