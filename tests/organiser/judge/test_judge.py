@@ -39,6 +39,10 @@ def test_rates_are_counted_from_the_labels(arguments, tmp_path):
     assert found["counts"]["flagged_quotations"] == 1
     files = files_in(tmp_path / "out")
     assert b"quotation not in the transcript" in files["judge.html"]
+    page = files["judge.html"].decode()
+    assert "from 0 to 1 (lower is better)" in page and "from 1 to 5 (higher is better)" in page
+    for title, figure in [("Contradiction rate", "0.333"), ("Structure", "5.00"), ("Claims", "6")]:
+        assert f'data-column="{title}" class="numeric"><bdi>{figure}' in page
     assert all(b"model-labelled" in data for name, data in files.items() if "/" not in name and name[0] != ".")
 
 

@@ -277,7 +277,8 @@ def test_flags_reach_the_organiser_alone_and_change_no_rank(rank):
 
 def test_a_language_that_only_an_earlier_upload_has_is_flagged_once(rank):
     ranked = rank({download(1, "a"): entry(1), download(2, "a"): entry(2), download(3, "a"): entry(0, codes=["aln"])})
-    assert list(ranked.flags) == [("a", "part dropped")] and "bew, which 2 entered" in ranked.flags["a", "part dropped"]
+    assert list(ranked.flags) == [("a", "language missing"), ("a", "part dropped")]
+    assert "bew, which 2 entered" in ranked.flags["a", "part dropped"]
 
 
 def test_controls_in_a_name_are_shown_and_inert(rank):
@@ -361,7 +362,9 @@ def test_an_entry_replaces_earlier_uploads_though_a_topline_follows_it(rank):
 def test_the_latex_caption_gives_reasons_only(rank):
     ranked = rank(TWO, teams="teams: [{name: alpha, late: by a day}]")
     ranked.run.ok()
-    assert "is better). alpha: late entry: by a day.}" in (ranked.output / "standings.tex").read_text(encoding="utf-8")
+    assert "is better). alpha: late entry: by a day. Intervals" in (ranked.output / "standings.tex").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_an_open_check_is_flagged_and_leaves_the_prize_provisional(rank, edition, fresh):

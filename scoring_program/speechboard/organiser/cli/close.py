@@ -126,6 +126,9 @@ def rank(
     for sentence in standings.moved_prizes:
         terminal.say(sentence)
     terminal.say(standings.notice)
+    for line in standings.summary:
+        terminal.say(line)
+    print()
     for grid in export.terminal_grids(standings):
         terminal.show_grid(grid)
     terminal.show_groups(standings.by_group)

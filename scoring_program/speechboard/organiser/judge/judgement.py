@@ -1,7 +1,7 @@
 """What `judge` judges and finds: each system's figures, counted from the labels, as data and as a page."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -220,6 +220,15 @@ class Judgement(Displayed):
         return [self.grid, self.notice, *self.warnings]
 
 
+def _page_grid(judgement: Judgement, title: str, keys: Iterable[str]) -> Grid:
+    """Return some figures or counts with a row for each system, so that a long name takes no room from them."""
+    side_by_side = judgement.grid
+    titles = [title_of(key) for key in keys]
+    columns = [row[1:] for row in side_by_side.rows if row[0] in titles]
+    rows = list(zip(side_by_side.header[1:], *columns, strict=True))
+    return Grid(title, ["Team", *titles], rows, numeric=range(1, len(titles) + 1))
+
+
 def judgement_files(judgement: Judgement) -> Files:
     """Return the files of `NAMES`."""
     summary = {
@@ -236,7 +245,11 @@ def judgement_files(judgement: Judgement) -> Files:
     for system in judgement.systems:
         reviews += [{"team": system.name, **asdict(review), "source": source} for review in system.reviews]
     page = render(
-        "organiser/judge/templates/judge.html", judgement=judgement, notice=judgement.notice, grid=judgement.grid
+        "organiser/judge/templates/judge.html",
+        judgement=judgement,
+        rates=_page_grid(judgement, "Rates, from 0 to 1 (lower is better)", RATES),
+        ratings=_page_grid(judgement, f"Ratings, from {LOWEST} to {HIGHEST} (higher is better)", RATINGS),
+        counts=_page_grid(judgement, "Counts", judgement.systems[0].summary.counts),
     )
     contents = (json_bytes(summary), csv_bytes(*judgement.records()), page, json_lines(reviews))
     return dict(zip(NAMES, contents, strict=True))

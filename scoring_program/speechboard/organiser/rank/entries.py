@@ -11,6 +11,7 @@ from speechboard.core.parallel import parallel_map
 from speechboard.core.pipeline import load_submission, score_submission
 from speechboard.core.problems import DamagedZip, Problem, Refused, SetupError, some
 from speechboard.core.progress import Progress
+from speechboard.core.receipt import not_entered_lines
 from speechboard.core.report import Report
 from speechboard.core.reporter import baseline_warnings
 from speechboard.core.tasks import Part
@@ -38,6 +39,7 @@ class Entry:
     report: Report  # it holds no reference text
     parts: Mapping[Part, Mapping[str, float]]  # the rates of each part that has text, by metric
     unscored: tuple[str, ...] = ()  # the columns of the tasks that it didn't enter
+    missing_languages: tuple[str, ...] = ()  # a line for each folder that it entered only in part
     unranked_because: str = ""
     loses: Mapping[str, str] = field(default_factory=dict)  # reasons, by ranking
     confirmed: frozenset[str] = frozenset()  # the rankings whose prize needs no further check
@@ -186,10 +188,15 @@ class Selector:
 
     def _score(self, team: Team, upload: Upload, submission: Submission) -> Entry:
         result = score_submission(self.challenge, self.evaluator, submission, detailed=True)
+        parts = [score.part for score in result.evaluation.parts]
+        # Without tasks, since a task that wasn't entered shows in its ranking.
+        missing_languages = not_entered_lines((), parts, submission.filled_parts, {})
         if submission.is_topline:
             self._decide(upload, Fate.TOPLINE, "a cascade, shown without a rank")
         else:
             self._decide(upload, Fate.COUNTED)
+            if missing_languages:
+                self.flags.append(Flag(team.name, Concern.LANGUAGE_MISSING, "; ".join(missing_languages)))
         organisers_own = (*self.reference.warnings, *baseline_warnings(self.evaluator))
         for warning in result.report.warnings:
             if warning not in organisers_own:
@@ -206,6 +213,7 @@ class Selector:
             report=result.report,
             parts=_part_rates(result.evaluation),
             unscored=tuple(figure.column.key for figure in result.report.figures if not figure.is_entered),
+            missing_languages=missing_languages,
             evidence=self.inspector.examine(result.evaluation),
             groups=self.grouper.score(result.evaluation) if self.grouper else None,
         )

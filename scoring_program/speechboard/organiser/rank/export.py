@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from speechboard.core.challenge import Challenge, Files
@@ -20,6 +20,7 @@ from speechboard.organiser.rank.standings import (
     FLAG_COLUMNS,
     PAGE_COLUMNS,
     Standings,
+    in_shown_order,
     ranking_grid,
     with_footnotes,
     with_marked_names,
@@ -30,13 +31,17 @@ from speechboard.organiser.rank.stored import (
     STANDINGS_NAMES,
     TABLE_NAMES,
     TEAMS_FOLDER,
+    RankingRow,
     Role,
     StoredRanking,
     StoredStandings,
     open_standings,
 )
 
-_METHOD = "A difference is the row's score minus the other's. The p-values are not corrected for their number."
+_METHOD = (
+    "A difference is the row's score minus that of the next ranked team, or of the baseline. "
+    "The p-values are not corrected for their number."
+)
 _TERMINAL_COLUMNS = ("Rank", "Team", "Score", "95% interval", "Language", "Prize", "Review", "p, next", "Note")
 _PAPER_COLUMNS = ("Rank", "Team", "Score", "95% interval", "Language", "Possible ranks", "p, next")
 
@@ -94,7 +99,7 @@ def standings_files(standings: Standings, submissions: Path, output: Path) -> Fi
     page = render(
         "organiser/rank/templates/standings.html",
         standings=standings,
-        sections=[(table, ranking_grid(table, PAGE_COLUMNS)) for table in standings.rankings],
+        sections=[_page_section(table) for table in standings.rankings],
         other_scores=_other_scores(standings),
         left_out=standings.left_out,
         remarks=[counted_line(standings), standings.interval_method, _METHOD],
@@ -103,6 +108,15 @@ def standings_files(standings: Standings, submissions: Path, output: Path) -> Fi
     latex = without_surrogates(_latex(standings)).encode()
     flags = csv_bytes(FLAG_COLUMNS, [astuple(flag) for flag in standings.flags])
     return dict(zip(STANDINGS_NAMES, (_csv(standings), stored, markdown, latex, page, flags), strict=True))
+
+
+def _page_section(table: Ranking) -> tuple[list[RankingRow], Grid]:
+    """Return a ranking's rows as the page shows them, with their languages by name, and their table."""
+    names = {part.subset: f"{part.title} ({part.subset})" for part in table.ranking.parts if part.title}
+    rows = []
+    for row in in_shown_order(table.rows, table.ranking.column.higher_is_better):
+        rows.append(replace(row, language=names.get(row.language, row.language)))
+    return rows, ranking_grid(replace(table, rows=tuple(rows)), PAGE_COLUMNS)
 
 
 def terminal_grids(standings: Standings) -> list[Grid]:
@@ -147,6 +161,9 @@ def _csv(standings: Standings) -> bytes:
 
 def _markdown(standings: Standings, grids: list[Grid]) -> str:
     blocks = [f"# {markdown_text(standings.title)}", markdown_text(standings.notice)]
+    blocks.append(f"## {markdown_text(standings.opening)}")
+    blocks.append("\n".join(f"- {markdown_text(str(each))}" for each in standings.headlines))
+    blocks += map(markdown_text, standings.explanations)
     for grid in grids:
         blocks += [f"## {markdown_text(grid.title)}", markdown_table(grid), *map(markdown_text, grid.footnotes)]
     blocks += [markdown_text(remark) for remark in standings.remarks]

@@ -45,6 +45,7 @@ class Concern(StrEnum):
     WARNING = "warning"
     TASK_DROPPED = "task dropped"
     PART_DROPPED = "part dropped"
+    LANGUAGE_MISSING = "language missing"
     LATER_REFUSED = "later upload refused"
     NO_ENTRY = "no entry"
     DAMAGED_DOWNLOAD = "damaged download"
@@ -56,7 +57,13 @@ class Concern(StrEnum):
     VERIFICATION = "verification"
 
 
-_TEAMS_OWN_LOSSES = (Concern.TASK_DROPPED, Concern.PART_DROPPED, Concern.LATER_REFUSED, Concern.NO_ENTRY)
+_TEAMS_OWN_LOSSES = (
+    Concern.TASK_DROPPED,
+    Concern.PART_DROPPED,
+    Concern.LANGUAGE_MISSING,
+    Concern.LATER_REFUSED,
+    Concern.NO_ENTRY,
+)
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,6 @@ from speechboard.organiser.rank.rankings import Ranking
 from speechboard.organiser.rank.stored import RankingRow, Role
 from speechboard.organiser.site.fetch_record import FetchRecord
 
-_INTERIM = "These standings are interim, and award no prize"
-
 
 def phase_pays(challenge: Challenge, phase: Phase, is_interim: bool, findings: Findings) -> bool:
     """Tell whether a phase's standings award prizes, and warn of a sealed phase that never will."""
@@ -68,24 +66,34 @@ def _with_prize(row: RankingRow, prize: str, sharing: int, is_provisional: bool)
     return replace(row, prize=prize, provisional=is_provisional, note=note)
 
 
-def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
-    """Say that the phase hasn't ended, or return an empty text. The site's clock is known only from `fetch`."""
+def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff, is_deciding: bool) -> str:
+    """Say that the phase hasn't ended, or return an empty text. Only the deciding phase has a prize to wait for."""
+    reason = _why_interim(fetched, cutoff)
+    if not reason:
+        return ""
+    if not is_deciding:
+        return f"These standings are interim: {reason}. This phase awards no prize, even once it has ended."
+    return f"These standings are interim, and award no prize: {reason}. Fetch and rank again once the phase has ended."
+
+
+def _why_interim(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
+    """Say why uploads may still be missing, if they may. The site's clock is known only from `fetch`."""
     moment = fetched.fetched_at if fetched else machine_time()
     if moment is None:
-        return f"{_INTERIM}: the time at which the uploads were fetched is unknown. Fetch and rank again."
+        return "the time at which the uploads were fetched is unknown"
     # The deadline may have moved since the fetch, so the later of the site's and the challenge file's counts.
     end_on_site = fetched.phase_end if fetched else None
     end = max(filter(None, (end_on_site, cutoff.end)), default=None)
     if end is None and _is_closed_by_last_id(fetched, cutoff.last_id):
         return ""
     if end is None:
-        return f"{_INTERIM}: the phase has no end yet. Once it has ended, fetch and rank again."
+        return "the phase has no end yet"
     if moment.replace(microsecond=0) > end:
         return ""
-    until = f"until {end:%Y-%m-%d %H:%M:%S} UTC. Fetch and rank again after that."
+    until = f"until {end:%Y-%m-%d %H:%M:%S} UTC"
     if not fetched:
-        return f"{_INTERIM}: the phase takes uploads {until}"
-    return f"{_INTERIM}: the uploads were fetched at {moment:%Y-%m-%d %H:%M:%S} UTC, and the phase takes them {until}"
+        return f"the phase takes uploads {until}"
+    return f"the uploads were fetched at {moment:%Y-%m-%d %H:%M:%S} UTC, and the phase takes them {until}"
 
 
 def machine_time() -> datetime:

@@ -32,6 +32,7 @@ from speechboard.organiser.rank.stored import RankingRow
 from speechboard.organiser.rank.team_pages import team_pages
 from speechboard.organiser.rank.teams import Roster, organisers_accounts, read_teams
 from speechboard.organiser.rank.verdicts import apply_verdicts, unapplied_failures
+from speechboard.organiser.rank.winners import headline
 from speechboard.organiser.verify.verdict import read_verdicts
 
 
@@ -112,7 +113,7 @@ def rank(
         flags += [Flag(entry.team.name, Concern.VERIFICATION, note) for note in entry.notes]
     teams_by_upload = {upload.name: roster.team_of(upload).name for upload in downloads.uploads}
     flags += unapplied_failures(known_verdicts, entries, teams_by_upload)
-    interim = interim_notice(fetched, cutoff)
+    interim = interim_notice(fetched, cutoff, rules == challenge.settings.deciding_phase)
     is_deciding = phase_pays(challenge, rules, bool(interim), findings)
     tables, remarks = _tables(challenge, texts, baseline, entries, without_entry, is_deciding)
     flags += moved_prizes(tables)
@@ -137,6 +138,9 @@ def rank(
         origin=origin_of(fetched, challenge) if fetched else None,
         matrices=build_matrices(challenge, evaluator, entries, tables),
         by_group=by_group,
+        phase=rules.name,
+        is_deciding=is_deciding,
+        headlines=tuple(headline(table, entries) for table in tables),
     )
     if results:
         files = standings_files(standings, submissions, results.folder) | matrix_files(standings)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.groups import Groups, groups_table
+from speechboard.core.metrics.statistics import TIE_DECIMALS
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number, span
 from speechboard.core.problems import printable
@@ -13,7 +14,8 @@ from speechboard.core.tasks import Column
 from speechboard.organiser.rank.fates import Concern, Decision, Fate, Flag
 from speechboard.organiser.rank.paper_tables import Matrix, matrix_records
 from speechboard.organiser.rank.rankings import Ranking
-from speechboard.organiser.rank.stored import Gap, Origin, RankingRow
+from speechboard.organiser.rank.stored import Gap, Origin, RankingRow, Role
+from speechboard.organiser.rank.winners import CLEAR_LEAD, PROVISIONAL, Headline
 from speechboard.organiser.site.fetch_record import FetchRecord
 
 if TYPE_CHECKING:
@@ -74,6 +76,32 @@ class Standings(Displayed):
     is_interim: bool = False  # the phase hadn't ended, as the notice says
     by_group: Groups | None = None  # none has fewer than three speakers
     interval_method: str = ""  # whom the intervals, p-values and possible ranks hold for
+    phase: str = ""  # its name
+    is_deciding: bool = False  # the phase decides the competition, and has ended
+    headlines: tuple[Headline, ...] = ()  # one for each ranking
+
+    @property
+    def opening(self) -> str:
+        """The heading over the headlines."""
+        if self.is_deciding:
+            return f"Winners of the phase {self.phase}"
+        return f"Leaders of the phase {self.phase}{' so far' if self.is_interim else ''}"
+
+    @property
+    def explanations(self) -> list[str]:
+        """What the headlines' words mean."""
+        rows: list[RankingRow] = []
+        for table in self.rankings:
+            rows += table.rows
+        explanations = [PROVISIONAL] if any(row.provisional for row in rows) else []
+        if any(row.next for row in rows):
+            explanations.append(CLEAR_LEAD)
+        return explanations
+
+    @property
+    def summary(self) -> list[str]:
+        """The opening, the headlines and their explanations, as lines of text."""
+        return [f"{self.opening}:", *map(str, self.headlines), *self.explanations]
 
     @property
     def counted_ids(self) -> list[int]:
@@ -161,7 +189,7 @@ class Standings(Displayed):
     def blocks(self) -> list[Block]:
         grids = [ranking_grid(table) for table in self.rankings]
         grids += self.by_group.grids() if self.by_group else []
-        return [self.title, *self.moved_prizes, self.notice, *grids, *self.remarks, self.signature]
+        return [self.title, *self.moved_prizes, self.notice, *self.summary, *grids, *self.remarks, self.signature]
 
 
 def origin_of(record: FetchRecord, challenge: Challenge) -> Origin:
@@ -182,11 +210,24 @@ def ranking_grid(table: Ranking, wanted: Sequence[str] = tuple(_CELLS)) -> Grid:
     return rows_grid(column.title, column.higher_is_better, table.rows, wanted)
 
 
+def in_shown_order(rows: Sequence[RankingRow], higher_is_better: bool) -> list[RankingRow]:
+    """Put each baseline among the ranked teams, below those that are at least as good."""
+    sign = -1 if higher_is_better else 1
+    placed, others = [], []
+    for row in rows:
+        if row.rank or row.role is Role.BASELINE:
+            placed.append(row)
+        else:
+            others.append(row)
+    placed.sort(key=lambda row: round(sign * (row.score or 0), TIE_DECIMALS))
+    return placed + others
+
+
 def rows_grid(title: str, higher_is_better: bool, rows: Sequence[RankingRow], wanted: Sequence[str]) -> Grid:
     """Lay out a ranking's rows, which may have been read back from standings.json."""
     names = [name for name in wanted if any(map(_CELLS[name], rows))]
     cells = []
-    for row in rows:
+    for row in in_shown_order(rows, higher_is_better):
         cells.append([_CELLS[name](row) for name in names])
     title = f"{title} ({'higher' if higher_is_better else 'lower'} is better)"
     return Grid(title, names, cells, numeric=[index for index, name in enumerate(names) if name in _NUMERIC])

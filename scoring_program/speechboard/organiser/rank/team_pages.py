@@ -17,6 +17,7 @@ from speechboard.organiser.rank.fates import Decision, Fate
 from speechboard.organiser.rank.standings import Standings
 from speechboard.organiser.rank.stored import TEAMS_FOLDER, RankingRow
 from speechboard.organiser.rank.teams import Roster, Team
+from speechboard.organiser.rank.winners import PROVISIONAL
 
 _PLAIN_NAME = re.compile(r"\w+(?:[ .-]\w+)*")
 _RESERVED_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\w|lpt\w) *(?:\..*)?", re.IGNORECASE)
@@ -55,6 +56,7 @@ class TeamResult:
     file: str
     places: Sequence[TeamPlace]
     report: Report
+    missing_languages: Sequence[str]
 
 
 def team_pages(
@@ -70,6 +72,8 @@ def team_pages(
         page = render(
             "organiser/rank/templates/team.html",
             title=standings.title,
+            phase=standings.phase,
+            provisional=PROVISIONAL,
             notice=standings.notice,
             signature=standings.signature,
             team=team,
@@ -102,7 +106,11 @@ def _decisions_by_team(standings: Standings, uploads: Sequence[Upload], roster: 
 
 def _result(entry: Entry, standings: Standings, private_warnings: Collection[str]) -> TeamResult:
     warnings = tuple(warning for warning in entry.report.warnings if warning not in private_warnings)
-    return TeamResult(entry.file, _places(entry, standings), replace(entry.report, warnings=warnings))
+    figures = []
+    for figure in entry.report.figures:
+        figures.append(figure if figure.is_entered else replace(figure, remark="no score"))
+    report = replace(entry.report, warnings=warnings, figures=tuple(figures))
+    return TeamResult(entry.file, _places(entry, standings), report, entry.missing_languages)
 
 
 def _places(entry: Entry, standings: Standings) -> list[TeamPlace]:

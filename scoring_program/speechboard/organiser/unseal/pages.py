@@ -7,6 +7,7 @@ from speechboard.core.pages.grid import Grid, markdown_table, markdown_text
 from speechboard.organiser.bundle.pages import RESULTS, with_styled_tables, without_sealing
 from speechboard.organiser.rank.standings import rows_grid
 from speechboard.organiser.rank.stored import StoredStandings
+from speechboard.organiser.rank.winners import PROVISIONAL
 from speechboard.organiser.site.leaderboard import RerunMark
 from speechboard.team.site.competitions import Competition, Page, SitePhase
 from speechboard.team.site.marks import SAVED_RULE, has_results, results_marks
@@ -51,6 +52,8 @@ def _section(
     )
     for grid in ranking_grids(standings, competition):
         blocks += [f"### {markdown_text(grid.title)}", with_styled_tables(markdown_table(grid)).strip()]
+    if any(row.provisional for row in standings.rows):
+        blocks.append(PROVISIONAL)
     if standings.signature:
         blocks.append(f"Signature: {markdown_text(standings.signature)}")
     if reruns:
