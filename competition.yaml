@@ -45,6 +45,7 @@ phases:
   name: Test
   description: Uploads are checked now, and scored after the deadline.
   start: '2040-01-01 00:00:00'
+  end: '2040-12-31 23:59:59'
   tasks:
   - 1
   max_submissions: 100

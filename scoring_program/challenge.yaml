@@ -11,6 +11,7 @@ phases:
     sealed: false
   test:
     start: '2040-01-01'
+    end: '2040-12-31'
 tasks:
   task1:
     title: 'Task 1: WER, seen'

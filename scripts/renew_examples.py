@@ -25,7 +25,7 @@ KIT = "starting_kit/demo"
 REFERENCES = {"dev": "reference_data/example-asr", "test": "reference_data/example-asr-sealed"}
 OPEN_PHASES = {
     "dev": {"name": "Development", "start": "2026-01-01", "end": "2039-12-31", "sealed": False},
-    "test": {"start": "2040-01-01"},
+    "test": {"start": "2040-01-01", "end": "2040-12-31"},
 }
 NOTICE = (
     f"{DEMO_NOTICE} Its starting kit is only a ready upload for each phase. "

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Generic, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Self, TypeVar
 
 from msgspec import Meta, field, structs
 
@@ -57,8 +57,21 @@ _SPLIT = Meta(
     pattern="^[A-Za-z0-9][A-Za-z0-9_-]*$", description="The corpus split that the phase is scored on, such as dev"
 )
 _SEALED = Meta(description="False for a phase that is scored at once, and whose references are public")
+_FEEDBACK = Meta(description="What a team gets for an upload to a sealed phase: none, scores or report")
+_SUBMISSION = Meta(description="What a team uploads to a sealed phase: predictions or system")
+_SYSTEM_IMAGE = Meta(
+    max_length=256, pattern="^[a-z0-9][A-Za-z0-9._/:@-]*$", description="The Docker image in which systems run"
+)
 _Account = Annotated[str, Meta(min_length=1, description="An account on the site")]
 _MarkdownFile = Annotated[str, Meta(min_length=1, description="The path of a Markdown file")]
+
+
+class SystemLimits(Keys, frozen=True, kw_only=True):
+    """The most that an uploaded system may take."""
+
+    seconds: Annotated[int, Meta(ge=1, description="The seconds that a system may take for all the audio")] = 3600
+    memory_mb: Annotated[int, Meta(ge=1, description="The memory of a running system in MB")] = 16_000
+    size_mb: Annotated[int, Meta(ge=1, description="The size of an unpacked system in MB")] = 4000
 
 
 class PhaseKeys(Keys, frozen=True, kw_only=True):
@@ -71,6 +84,10 @@ class PhaseKeys(Keys, frozen=True, kw_only=True):
     sealed: Annotated[bool, _SEALED] = True
     max_submissions: Annotated[int, Meta(ge=1, description="The uploads that one account may make")] = 100
     max_submissions_per_day: Annotated[int, Meta(ge=1, description="The uploads of one account a day")] | None = None
+    feedback: Annotated[Literal["none", "scores", "report"], _FEEDBACK] = "none"
+    submission: Annotated[Literal["predictions", "system"], _SUBMISSION] = "predictions"
+    system_image: Annotated[str, _SYSTEM_IMAGE] = ""
+    system_limits: SystemLimits = SystemLimits()
 
 
 class LimitKeys(Keys, frozen=True, kw_only=True):
@@ -158,6 +175,31 @@ class Phase:
     max_submissions_per_day: int
     stated: PhaseKeys
 
+    @property
+    def feedback(self) -> str:
+        """What a team gets while a sealed phase is open: none (the receipt alone), scores or report."""
+        return self.stated.feedback
+
+    @property
+    def takes_systems(self) -> bool:
+        """Whether an upload is a folder with run.sh, and not predictions."""
+        return self.stated.submission == "system"
+
+    @property
+    def system_image(self) -> str:
+        """The image in which its systems run."""
+        return self.stated.system_image
+
+    @property
+    def system_limits(self) -> SystemLimits:
+        """The most that one of its systems may take."""
+        return self.stated.system_limits
+
+    @property
+    def is_served(self) -> bool:
+        """Whether its uploads wait for `serve` on the organiser's machine."""
+        return self.feedback != "none" or self.takes_systems
+
 
 def _parse_moment(text: str, default_time: time) -> datetime:
     match = _DATE.fullmatch(text)
@@ -199,6 +241,22 @@ def _phase(key: str, stated: PhaseKeys, document: Document) -> Phase:
     )
 
 
+def _check_serving(document: Document, phase: Phase, findings: Findings) -> None:
+    path, unstated = ("phases", phase.key), PhaseKeys(start="")
+    for key in ("feedback", "submission", "system_image", "system_limits"):
+        if getattr(phase.stated, key) == getattr(unstated, key):
+            continue
+        if not phase.sealed:
+            cause, fix = "is only for a sealed phase", "remove it, or remove `sealed: false`"
+            findings.add(document.problem((*path, key), cause, fix, code="needs-sealed-phase"))
+        elif key in ("system_image", "system_limits") and not phase.takes_systems:
+            cause, fix = "is only for a phase that takes systems", "remove it, or add `submission: system`"
+            findings.add(document.problem((*path, key), cause, fix, code="needs-system-phase"))
+    if phase.sealed and phase.takes_systems and not phase.system_image:
+        cause, fix = "needs an image for the systems to run in", "add `system_image` to the phase"
+        findings.add(document.problem((*path, "submission"), cause, fix, code="missing-key"))
+
+
 def _check_together(document: Document, phases: list[Phase], findings: Findings) -> None:
     for earlier, later in pairwise(phases):
         if not earlier.end or earlier.end >= later.start:
@@ -209,9 +267,11 @@ def _check_together(document: Document, phases: list[Phase], findings: Findings)
     names: dict[str, str] = {}
     for phase in phases:
         path = ("phases", phase.key)
+        _check_serving(document, phase, findings)
         if not phase.sealed and phase.split in sealed_splits:
             cause = f"is live, and would publish the split of the sealed phase `{sealed_splits[phase.split]}`"
-            findings.add(document.problem(path, cause, "give it another `split`, or seal it", code="sealed-leak"))
+            fix = "give it another `split`, or seal it; with `feedback: scores` a sealed phase has live scores"
+            findings.add(document.problem(path, cause, fix, code="sealed-leak"))
         other = names.setdefault(phase.name.casefold(), phase.key)
         if other != phase.key:
             cause = f"is that of `{other}` too"

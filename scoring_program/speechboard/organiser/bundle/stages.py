@@ -106,9 +106,22 @@ def _check_live(challenge: Challenge, stage: Stage, sealed: list[Stage], unseal:
             )
 
 
+def _check_gets_scores(challenge: Challenge, phase: Phase, unseal: bool, findings: Findings) -> None:
+    """Refuse a sealed phase whose uploads nothing would ever score."""
+    document, path = challenge.settings.document, ("phases", phase.key)
+    if unseal and phase.takes_systems:
+        cause, fix = "takes systems, which only `serve` can run", "leave out --unseal"
+        findings.add(document.problem(path, cause, fix, code="never-scored"))
+    elif phase.sealed and not unseal and phase.end is None and phase.feedback == "none":
+        cause = "is sealed until its end and has none, so its uploads would never get a score"
+        fix = "give it an `end`, or `feedback: scores` and run `speechboard serve`"
+        findings.add(document.problem(path, cause, fix, code="never-scored"))
+
+
 def _open_stage(bundler: Bundler[Any], phase: Phase, reference: Reference, unseal: bool, findings: Findings) -> Stage:
     challenge: Challenge = bundler.challenge
     is_sealed = phase.sealed and not unseal
+    _check_gets_scores(challenge, phase, unseal, findings)
     for gap in challenge.final_gaps(reference) if phase.sealed else ():
         findings.add(gap)
     bundler.check_for_launch(reference, not is_sealed, findings)
