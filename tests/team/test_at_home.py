@@ -28,12 +28,6 @@ def test_one_table_is_told_the_flag_for_its_language(tmp_path):
     assert "--language sco" in speechboard.score("asr", old / GENERAL / "sco.tsv", reference=reference).warnings[0]
 
 
-def test_a_warning_names_the_worst_language_first_and_its_unit():
-    reference = {"aln": {"1.mp3": "Ba"}, "sco": {"1.mp3": "We Gang"}}
-    result = speechboard.score("asr", {"aln": {"1.mp3": "ba"}, "sco": {"1.mp3": "we gang"}}, reference=reference)
-    assert result.warnings[0].endswith(f"2 words in {GENERAL}/sco, 1 word in {GENERAL}/aln.")
-
-
 def test_a_swapped_submission_and_reference_get_one_line(tmp_path, examples):
     small = {f"{SMALL}/aln.tsv": table("aln", list("abcd")), f"{SMALL}/sco.tsv": table("sco", list("ab"))}
     (submission, _), reference = asr_files(tmp_path, OLD | small)

@@ -8,7 +8,7 @@ from speechboard.core.counts import Options
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.files.archive import Archive, check_totals, open_own, open_upload
 from speechboard.core.manifest import manifest_beside
-from speechboard.core.metrics.causes import STRAY_OUTPUT
+from speechboard.core.metrics.causes import LOOPS, STRAY_OUTPUT, is_looping, may_have_stray_output
 from speechboard.core.problems import Findings, Problem, SetupError, organiser_input, some
 from speechboard.core.receipt import Receipt, counted_lines, file_lines, not_entered_lines
 from speechboard.core.result import Result
@@ -38,13 +38,15 @@ def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
 
 
 def _stray_output_warnings(submission: Submission) -> tuple[str, ...]:
+    """Name the causes that show without a reference. Only `score` and `explore` can price them."""
     findings = Findings()
     for part, texts in submission.parts.items():
-        whole = "\n".join(texts.values())
+        suspects = list(filter(may_have_stray_output, texts.values()))
         for cause in STRAY_OUTPUT:
-            if cause.repair(whole) != whole:
-                affected = sum(cause.repair(text) != text for text in texts.values())
+            if affected := sum(cause.repair(text) != text for text in suspects):
                 findings.warn(f"{cause.title} are scored as words ({cause.advice})", f"{affected:,} in {part}")
+        if is_looping(max(texts.values(), key=len, default="")):
+            findings.warn(f"The longest output is mostly repetition, and is scored as it is ({LOOPS.advice})", part)
     return findings.warnings()
 
 
@@ -103,4 +105,4 @@ def score_submission(
     challenge: Challenge, evaluator: Evaluator, submission: Submission, detailed: bool = False
 ) -> Result:
     """Score a submission that has been read. `detailed` saves a second pass if a report will be asked for."""
-    return Result(challenge.settings.title, evaluator, challenge.reporter(evaluator), submission, detailed)
+    return Result(challenge, evaluator, submission, detailed)

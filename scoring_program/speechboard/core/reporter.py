@@ -33,9 +33,6 @@ class Reporter:
         """Return aggregates that anyone may see."""
         return None
 
-    def warn(self, evaluation: Evaluation, findings: Findings) -> None:
-        """Add warnings that only scoring can give. They are public, so they quote no text."""
-
     def diagnostics(self, evaluation: Evaluation, report: Report) -> Diagnostics | None:
         """Return the private part of report.html."""
         return None
@@ -79,9 +76,7 @@ def build_report(title: str, evaluator: Evaluator, reporter: Reporter, evaluatio
         outcome = evaluation.outcomes[task.key]
         remark = reporter.remark(task, evaluation) or outcome.unranked_because
         figures.append(Figure(task.column, outcome.value, outcome.interval, remark, not outcome.unranked_because))
-    findings = Findings()
-    reporter.warn(evaluation, findings)
-    warnings = (*evaluation.submission.warnings, *evaluation.reference.warnings, *findings.warnings())
+    warnings = (*evaluation.submission.warnings, *evaluation.reference.warnings)
     return Report(
         title=title,
         signature=str(evaluator.signature),

@@ -1,8 +1,9 @@
 """A scored submission, as the Python API gives it and as the commands write it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from speechboard.core.challenge import Challenge
 from speechboard.core.evaluator import Evaluation, Evaluator
 from speechboard.core.files.text import json_bytes
 from speechboard.core.groups import Grouper, Groups, groups_table
@@ -10,12 +11,14 @@ from speechboard.core.metrics.statistics import Interval
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.receipt import Receipt
 from speechboard.core.report import Report
-from speechboard.core.reporter import Reporter, build_report
+from speechboard.core.reporter import build_report
 from speechboard.core.tasks import COVERAGE
 from speechboard.core.texts import Submission
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from speechboard.team.fix_first import FixFirst
 
 
 SCORES = "scores.json"
@@ -27,11 +30,11 @@ class Result(Displayed):
     """The scores of one submission. All but `scores` and `intervals` is worked out when it is first asked for."""
 
     def __init__(
-        self, title: str, evaluator: Evaluator, reporter: Reporter, submission: Submission, detailed: bool = False
+        self, challenge: Challenge, evaluator: Evaluator, submission: Submission, detailed: bool = False
     ) -> None:
-        self._title = title
+        self._challenge = challenge
         self._evaluator = evaluator
-        self._reporter = reporter
+        self._reporter = challenge.reporter(evaluator)
         self._is_detailed = detailed
         self.evaluation = evaluator.evaluate(submission, detailed)
         self.by_group: Groups | None = None
@@ -66,7 +69,14 @@ class Result(Displayed):
     @cached_property
     def report(self) -> Report:
         """All that may be shown to anyone. It holds no reference text."""
-        return build_report(self._title, self._evaluator, self._reporter, self.detailed_evaluation)
+        return build_report(self._challenge.settings.title, self._evaluator, self._reporter, self.detailed_evaluation)
+
+    @cached_property
+    def fix_first(self) -> "FixFirst":
+        """The causes of lost points in order of cost, as `explore` finds them. Among many items they are estimates."""
+        from speechboard.team.fix_first import fix_first  # a worker doesn't have it
+
+        return fix_first(self._challenge, self._evaluator, self.evaluation)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -102,6 +112,10 @@ class Result(Displayed):
         """The rows of groups.csv, for the columns that `by` named."""
         return groups_table(self.by_group)
 
+    def as_json(self) -> dict[str, Any]:
+        """Return what `score --json` prints."""
+        return self.report.as_json() | {"fix_first": self.fix_first.as_json()}
+
     def files(self) -> dict[str, bytes]:
         """Return what `score --output` writes, by file name. report.html quotes the references."""
         from speechboard.core.pages.html import render
@@ -110,11 +124,12 @@ class Result(Displayed):
         counts = diagnostics.counts if diagnostics else {}
         return {
             SCORES: json_bytes(self.scores),
-            "report.json": json_bytes(self.report.as_json() | {"diagnostics": counts}),
+            "report.json": json_bytes(self.as_json() | {"diagnostics": counts}),
             "report.html": render(
                 "core/pages/templates/report.html",
                 report=self.report,
                 receipt=self.receipt,
+                fix_first=self.fix_first,
                 diagnostics=diagnostics,
                 groups=self.by_group.grids() if self.by_group else [],
             ),
@@ -132,7 +147,8 @@ class Result(Displayed):
 
     def blocks(self) -> list[Block]:
         groups = self.by_group.grids() if self.by_group else []
-        return [*self.report.grids(), *groups, self.report.notice, *self.warnings, self.signature]
+        grids = [*self.fix_first.grids(), *self.report.grids(), *groups]
+        return [*grids, self.report.notice, *self.warnings, self.signature]
 
 
 def public_files(report: Report, receipt: Receipt) -> dict[str, bytes]:

@@ -1,18 +1,15 @@
 """Causes of lost points under the official rules, such as a loop, and repairs that take a habit out of a text."""
 
-import operator
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from itertools import compress
 
 import numpy as np
 
 _SHORTEST_LOOP = 100
 _LOOPING_RATIO = 5  # speech and clinical prose compress by 1.5 to 3
-_LETTERS_PER_NEW_WORD = 20
 _FEWEST_TURNS = 3
 _SHORTEST_RUN = 40  # characters; people too say "no no no"
 _LONGEST_TURN = 1_000
@@ -20,14 +17,21 @@ _PROBE = 16
 
 
 _LONG_TEXT = 5_000  # from here, numpy finds a text's characters faster than a set does
-_DECODER_TOKEN = re.compile(r"[⁇▁]|</?(?:unk|pad|s|eos|bos|blk|blank)>|<\|[\w.]{1,30}\|>", re.IGNORECASE)
+_DECODER_TOKEN = re.compile(
+    r"⁇|(?i:</?(?:unk|pad|s|eos|bos|blk|blank)>)|\[(?:PAD|UNK|CLS|SEP|MASK)\]|<\|[\w.]{1,30}\|>"
+    r"|\A[^<>\n]{0,40}<asr_text>"  # all before this tag is the model's own preamble
+)
+_NO_BREAK_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}]")
+HALF_SPACE = "\N{ZERO WIDTH NON-JOINER}"
+# Arabic and Hebrew vowel marks, which a writer may leave out.
+_OPTIONAL_MARKS = re.compile(f"[\u064b-\u0652\u0670\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7{HALF_SPACE}]")
 _THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
 _APOSTROPHES = dict.fromkeys("’‘ʼʻ´`′ʹꞌꞋ", "'")
 _ARABIC_TWINS = {"ي": "ی", "ى": "ی", "ك": "ک"}
 _CYRILLIC = re.compile("[а-я]")
-_CYRILLIC_TWINS = dict.fromkeys("ӀІіIl1", "ӏ") | dict(zip("aceopxy", "асеорху", strict=True))
+_CYRILLIC_TWINS = dict.fromkeys("ӀІіIil1", "ӏ") | dict(zip("aceopxyABCEHKMOPTX", "асеорхуАВСЕНКМОРТХ", strict=True))
 _GREEK = re.compile("[α-ω]")
-_GREEK_TWINS = dict(zip("ovµ", "ονμ", strict=True))
+_GREEK_TWINS = dict(zip("ovµςABEHIKMNOPTXYZ", "ονμσΑΒΕΗΙΚΜΝΟΡΤΧΥΖ", strict=True))
 
 
 def is_looping(text: str) -> bool:
@@ -40,15 +44,6 @@ def is_looping(text: str) -> bool:
         return False
     data = text.encode()
     return len(data) > _LOOPING_RATIO * len(zlib.compress(data, 1))
-
-
-def repeats_itself(text: str, different_words: int) -> bool:
-    """Tell whether a text has few different words or one endless word, as every loop does.
-
-    >>> repeats_itself("ba " * 40, 1), repeats_itself("ba ko", 2)
-    (True, False)
-    """
-    return len(text) >= _SHORTEST_LOOP and len(text) > _LETTERS_PER_NEW_WORD * different_words
 
 
 def _repeating_run(text: str, position: int, turn: int, earliest: int) -> tuple[int, int]:
@@ -126,15 +121,41 @@ def without_think_blocks(text: str) -> str:
     return " ".join(filter(None, kept))
 
 
-def without_decoder_tokens(text: str) -> str:
-    """Replace a decoder's own tokens with spaces.
+def _is_one_word(piece: str) -> bool:
+    """Tell whether a piece of text is one word, whole or spelt out letter by letter."""
+    parts = piece.split()
+    return len(parts) < 2 or all(len(part) == 1 for part in parts)
 
-    >>> without_decoder_tokens("<|en|>▁ba<unk>ko").split()
-    ['ba', 'ko']
+
+def without_decoder_tokens(text: str) -> str:
+    """Finish decoding a text: skip the special tokens, and turn a decoder's mark for a space into one.
+
+    A bar is such a mark only where it stands between all the words, which it doesn't in a table.
+
+    >>> [without_decoder_tokens(text) for text in ("<|en|>b<s>a k<s>o", "▁b a ▁ko", "b a | k o", "| ba ko | ti |")]
+    ['ba ko', 'ba ko', 'ba ko', '| ba ko | ti |']
     """
-    if "<" not in text and "⁇" not in text and "▁" not in text:
-        return text
-    return _DECODER_TOKEN.sub(" ", text)
+    if "<" in text or "[" in text or "⁇" in text:
+        text = _DECODER_TOKEN.sub("", text)
+    if text.lstrip().startswith("▁"):  # every word has the mark, so a space only parts the pieces of one
+        return text.replace(" ", "").replace("▁", " ").strip()
+    if "|" in text and "\n" not in text and all(map(_is_one_word, text.split("|"))):
+        return text.replace(" ", "").replace("|", " ").strip()
+    return text.replace("▁", " ")
+
+
+def with_plain_spaces(text: str) -> str:
+    """Turn each no-break space into a plain one."""
+    return text if text.isascii() else _NO_BREAK_SPACE.sub(" ", text)
+
+
+def without_optional_marks(text: str) -> str:
+    """Remove Arabic and Hebrew vowel marks, and the Persian half-space.
+
+    >>> without_optional_marks("كَتَبَ")
+    'كتب'
+    """
+    return text if text.isascii() else _OPTIONAL_MARKS.sub("", text)
 
 
 def without_look_alikes(text: str) -> str:
@@ -184,7 +205,12 @@ LETTER_CASE = Habit("case", "Differences in letter case", "use the case of the t
 PUNCTUATION = Habit(
     "punctuation", "Signs of punctuation that cleaning keeps", "punctuate as the training texts do", without_punctuation
 )
-LOOPS = Habit("loops", "Loops", "stop the decoder when it repeats itself", without_loops)
+OPTIONAL_MARKS = Habit(
+    "marks", "Vowel marks and half-spaces", "write them only where the training texts do", without_optional_marks
+)
+NO_BREAK_SPACES = Habit("spaces", "No-break spaces", "replace them with plain spaces", with_plain_spaces)
+LOOPS = Habit("loops", "Loops", "keep one turn of whatever the decoder repeats", without_loops)
+WRONG_ROWS = Cause("rows", "Right texts on the wrong rows", "pair each text with its own id, not by position")
 BLANKS = Cause("blanks", "Blank outputs", "find out why these failed, and run them again")
 LOST_ENDINGS = Cause("endings", "Lost endings", "decode long audio in windows, and allow more output tokens")
 WORD_BOUNDARIES = Cause("boundaries", "Split or joined words", "put spaces where the training texts do")
@@ -192,49 +218,19 @@ WORD_BOUNDARIES = Cause("boundaries", "Split or joined words", "put spaces where
 # These show in a prediction alone.
 STRAY_OUTPUT = (THINK_BLOCKS, DECODER_TOKENS)
 # These show only beside the reference.
-SPELLING = (LOOK_ALIKES, LETTER_CASE, PUNCTUATION)
+SPELLING = (LOOK_ALIKES, LETTER_CASE, PUNCTUATION, OPTIONAL_MARKS)
 
 
-def habit_repairs(prediction: str) -> dict[Cause, Repaired]:
-    """Take reasoning, decoder tokens and loops out of a prediction, each by itself, where it has them."""
+def may_have_stray_output(text: str) -> bool:
+    """Tell quickly whether a text has any of the signs that `STRAY_OUTPUT` looks for."""
+    return "<" in text or "[" in text or "|" in text or "⁇" in text or "▁" in text
+
+
+def habit_repairs(prediction: str, *further: Habit) -> dict[Cause, Repaired]:
+    """Take reasoning, decoder tokens, loops and any further habits out of a prediction, each by itself."""
     repairs: dict[Cause, Repaired] = {}
-    for habit in (*STRAY_OUTPUT, LOOPS):
+    for habit in (*STRAY_OUTPUT, LOOPS, *further):
         repaired = habit.repair(prediction)
         if repaired != prediction:
             repairs[habit] = Repaired(repaired)
     return repairs
-
-
-def _equal_pairs(lines: str) -> list[bool]:
-    """Compare each line of a text's first half with its counterpart in the second."""
-    words = lines.split("\n")
-    return list(map(operator.eq, words, words[len(words) // 2 :]))
-
-
-def spelling_errors(said: Sequence[str], heard: Sequence[str]) -> dict[Cause, int]:
-    """Count the substituted words that each cause explains. A word counts for the first cause that does.
-
-    >>> {cause.key: words for cause, words in spelling_errors(["Ba", "n'a", "a"], ["ba", "n’a", "b"]).items()}
-    {'look-alikes': 1, 'case': 1}
-    """
-    # A repair of all the words at once is many times faster than one for each word.
-    both = repaired = "\n".join([*said, *heard])
-    for cause in SPELLING:
-        repaired = cause.repair(repaired)
-    if repaired == both:
-        return {}
-
-    # Few pairs are explained at all, so only those are gone through cause by cause.
-    is_explained = _equal_pairs(repaired)
-    if not any(is_explained):
-        return {}
-    both = "\n".join([*compress(said, is_explained), *compress(heard, is_explained)])
-    counts: dict[Cause, int] = {}
-    explained = 0
-    for cause in SPELLING:
-        both = cause.repair(both)
-        equal = sum(_equal_pairs(both))
-        if equal > explained:
-            counts[cause] = equal - explained
-        explained = equal
-    return counts

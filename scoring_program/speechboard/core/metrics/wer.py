@@ -6,6 +6,7 @@ The clips may come from an iterator: splitting each just before it is counted is
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import countOf, itemgetter
 
 from rapidfuzz.distance import Levenshtein
 
@@ -43,8 +44,8 @@ class Edits:
 
     errors: list[int]
     predicted: int  # the words of all the predictions
-    different_words: list[int]  # in each prediction
-    said: list[str]
+    substitutions: int
+    said: list[str]  # empty unless the words were asked for
     heard: list[str]  # what took the place of each
 
     def commonest(self, how_many: int) -> list[tuple[tuple[str, str], int]]:
@@ -61,21 +62,23 @@ def edit_distances(references: Iterable[Tokens], predictions: Iterable[Tokens]) 
     return list(map(Levenshtein.distance, references, predictions))
 
 
-def aligned_edits(references: Iterable[Tokens], predictions: Iterable[Tokens]) -> Edits:
+def aligned_edits(references: Iterable[Tokens], predictions: Iterable[Tokens], with_words: bool = True) -> Edits:
     """Align each pair, which gives its edit distance and its substitutions at once.
 
     >>> aligned_edits([["a", "b", "c"]], [["a", "x", "c", "d"]])
-    Edits(errors=[2], predicted=4, different_words=[4], said=['b'], heard=['x'])
+    Edits(errors=[2], predicted=4, substitutions=1, said=['b'], heard=['x'])
     """
-    errors, different_words, said, heard = [], [], [], []
-    predicted = 0
+    errors, said, heard = [], [], []
+    predicted = substitutions = 0
     for reference, prediction in zip(references, predictions, strict=True):
         predicted += len(prediction)
-        different_words.append(len(set(prediction)))
         edits: list[tuple[str, int, int]] = Levenshtein.editops(reference, prediction).as_list()  # type: ignore[assignment]
         errors.append(len(edits))
+        if not with_words:
+            substitutions += countOf(map(itemgetter(0), edits), "replace")
+            continue
         for operation, source, target in edits:
             if operation == "replace":
                 said.append(reference[source])
                 heard.append(prediction[target])
-    return Edits(errors, predicted, different_words, said, heard)
+    return Edits(errors, predicted, substitutions + len(said), said, heard)

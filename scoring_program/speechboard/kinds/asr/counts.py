@@ -4,12 +4,10 @@ import hashlib
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 
 from speechboard.core.counts import Counter, Counts, Options, PartCounts
 from speechboard.core.files.cache import digest
 from speechboard.core.files.names import name_keys
-from speechboard.core.metrics.causes import Cause, is_looping, repeats_itself, spelling_errors
 from speechboard.core.metrics.cleaning import clean_each
 from speechboard.core.metrics.wer import Edits, Tokens, WordErrors, aligned_edits, edit_distances
 from speechboard.core.problems import Problem, SetupError, some
@@ -27,8 +25,6 @@ class TableDetails:
     words: Counts
     total: WordErrors
     empty: list[str]
-    looping: list[str]
-    spelling: Mapping[Cause, int]
     cleaned: Sequence[str]  # the predictions; left out with diagnostics, which forked workers send back
     # These two are empty where no diagnostics are wanted.
     characters: Counts
@@ -72,11 +68,6 @@ def tokens(language: Language, text: str) -> Tokens:
     return tokens_of_each(language, [text])[0]
 
 
-def _looping(names: Iterable[str], texts: Sequence[str], edits: Edits) -> list[str]:
-    suspects = compress(zip(names, texts, strict=True), map(repeats_itself, texts, edits.different_words))
-    return [name for name, text in suspects if is_looping(text)]
-
-
 class AsrCounter(Counter):
     """Cleans each language's references when it is first scored, and keeps them."""
 
@@ -116,19 +107,18 @@ class AsrCounter(Counter):
     def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
         language, names = self._rules.languages[subset], self.reference.subsets[subset]
         said, lengths = self._cleaned_references(subset), self._lengths[subset]
-        texts = [predictions.get(name, "") for name in names]
-        heard = cleaned_texts(language, texts)
+        heard = cleaned_texts(language, [predictions.get(name, "") for name in names])
         filled = sum(map(bool, heard))
 
+        wants_diagnostics = detailed and self._options.has_diagnostics
         pairs = self._words.get(subset) or _split(language, said), _split(language, heard)
-        edits = Edits(lengths, 0, [0] * len(lengths), [], [])  # of a blank table, as most entries have some
+        edits = Edits(lengths, 0, 0, [], [])  # of a blank table, as most entries have some
         if filled and detailed:
-            edits = aligned_edits(*pairs)
+            edits = aligned_edits(*pairs, with_words=wants_diagnostics)
         elif filled:
             edits = replace(edits, errors=edit_distances(*pairs))
         words = Counts.of(edits.errors, lengths)
 
-        wants_diagnostics = detailed and self._options.has_diagnostics
         characters = Counts.of([]) if language.spaces else words
         if language.spaces and (wants_diagnostics or CER in self._metrics):
             characters = Counts.of(edit_distances(said, heard), list(map(len, said)))
@@ -138,13 +128,11 @@ class AsrCounter(Counter):
 
         details = TableDetails(
             words=words,
-            total=WordErrors.from_totals(sum(lengths), edits.predicted, sum(edits.errors), len(edits.said)),
+            total=WordErrors.from_totals(sum(lengths), edits.predicted, sum(edits.errors), edits.substitutions),
             empty=[name for name, text in zip(names, heard, strict=True) if not text],
-            looping=_looping(names, texts, edits),
-            spelling=spelling_errors(edits.said, edits.heard),
             cleaned=() if wants_diagnostics else heard,
             characters=characters,
-            confusions=edits.commonest(_CONFUSIONS) if wants_diagnostics else [],
+            confusions=edits.commonest(_CONFUSIONS),
         )
         return PartCounts(by_metric, filled, details)
 

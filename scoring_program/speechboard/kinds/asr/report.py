@@ -1,4 +1,4 @@
-"""What an ASR report says beyond the tasks' scores: a row of counts for each language, and the warnings."""
+"""What an ASR report says beyond the tasks' scores: a row of counts for each language."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -9,14 +9,11 @@ from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.metrics.statistics import Interval
 from speechboard.core.pages.grid import Grid, number, span
-from speechboard.core.problems import Findings, counted
 from speechboard.core.report import Breakdown, Report
 from speechboard.core.reporter import Diagnostics, Reporter, Row
 from speechboard.core.tasks import Gain, Task
 from speechboard.kinds.asr.counts import TableDetails
 from speechboard.kinds.asr.edition import AsrRules
-
-_NAMED_SHARE = 0.02  # of a table's errors; any system has a few of each kind
 
 
 @dataclass(frozen=True)
@@ -202,24 +199,6 @@ class AsrReporter(Reporter):
             rows += [self._language_score(score, metric, evaluation) for metric in self._metrics(score)]
         return LanguageBreakdown(chosen, tuple(rows), any(task.gain is Gain.RELATIVE for task in self._tasks))
 
-    def warn(self, evaluation: Evaluation, findings: Findings) -> None:
-        amounts: dict[str, list[tuple[int, str]]] = {}  # by message: each table's count, and the same in words
-
-        def note(message: str, count: int, noun: str, score: PartScore) -> None:
-            amounts.setdefault(message, []).append((count, f"{counted(count, noun)} in {score.part.name}"))
-
-        for score in evaluation.parts:
-            details: TableDetails = score.counts.details
-            if details.looping:
-                note("Outputs that are mostly repetition were scored as they are", len(details.looping), "clip", score)
-            unit = "word" if self._rules.languages[score.part.subset].spaces else "character"
-            for cause, count in details.spelling.items():
-                if count >= _NAMED_SHARE * details.total.errors:
-                    note(f"{cause.title} count as errors ({cause.advice})", count, unit, score)
-        for message, tables in amounts.items():
-            worst_first = sorted(tables, key=lambda table: -table[0])
-            findings.warn(message, *(words for _, words in worst_first))
-
     def diagnostics(self, evaluation: Evaluation, report: Report) -> Diagnostics:
         from speechboard.kinds.asr.team.diagnose import diagnose  # it needs jiwer, which a worker doesn't have
 
@@ -231,7 +210,6 @@ class AsrReporter(Reporter):
                 counts[score.part.name] = {
                     "character_error_rate": table.details.characters.rate,
                     "empty": table.details.empty,
-                    "looping": table.details.looping,
                 }
         return Diagnostics(LanguageBreakdown.template.replace("languages", "diagnostics"), tables, counts)
 

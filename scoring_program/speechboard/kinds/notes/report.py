@@ -55,7 +55,7 @@ class SpreadBreakdown(Breakdown):
             for each in self.spread.values()
         ]
         header = ("Score", "10th percentile", "Median", "90th percentile")
-        return [Grid(f"MetricSpread over {self.notes:,} notes", header, rows, numeric=(1, 2, 3))]
+        return [Grid(f"Spread over {self.notes:,} notes", header, rows, numeric=(1, 2, 3))]
 
 
 def _note_scores(evaluation: Evaluation) -> list[NoteScore]:

@@ -39,10 +39,12 @@ def show_result(result: "speechboard.Result", output: Path | None, as_json: bool
 
     report = result.report
     if as_json:
-        sys.stdout.buffer.write(json_bytes(report.as_json()))
+        sys.stdout.buffer.write(json_bytes(result.as_json()))
     else:
-        terminal.show_results(report.title, report.notice, report.grids())
+        terminal.show_results(report.title, report.notice, [*result.fix_first.grids(), *report.grids()])
         terminal.show_groups(result.by_group)
+        if not result.fix_first.shown:
+            terminal.say("\n".join(result.fix_first.remarks))
         terminal.say(f"Coverage: {report.coverage:.1%} of {result.evaluation.reference.size:,} items")
         terminal.say(f"Signature: {report.signature}")
     for line in result.receipt.not_entered:

@@ -1,19 +1,22 @@
-"""Where the points go: each cause is measured by scoring a submission again without it, as docs/explore.md states."""
+"""Where the points go: each cause is measured by scoring a submission again without it, as docs/explore.md states.
 
-from collections.abc import Callable, Mapping
+`explore` examines every item. `score` examines a sample, in which each item stands for some others.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from math import fsum
 
 from speechboard.core.aggregates import task_outcome
 from speechboard.core.challenge import Challenge
-from speechboard.core.counts import Counter, Counts, PartCounts, PartScore, rate_of
+from speechboard.core.counts import Counter, PartScore
 from speechboard.core.evaluator import Evaluation, Evaluator
-from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.metrics.causes import BLANKS, WRONG_ROWS, Cause, Repaired
 from speechboard.core.parallel import parallel_map
-from speechboard.core.tasks import Part
-from speechboard.core.texts import Texts
+from speechboard.core.tasks import Metric, Part
+from speechboard.team.explorer.wrong_rows import misplaced_texts
 
-Repairer = Callable[[str, str], Mapping[Cause, Repaired]]  # from a reference and its prediction
+Weights = Mapping[int, float]  # how many items each examined one stands for, by its place in the reference
 
 
 @dataclass(frozen=True)
@@ -24,42 +27,104 @@ class Loss:
     title: str
     advice: str
     points: Mapping[str, float]  # how much better each column would be without it; negative if it would be worse
-    items: frozenset[tuple[str, str]]  # the name of the part and of the item, for each that it touches
+    items: frozenset[tuple[str, str]]  # the name of the part and of the item, for each examined one that it touches
     part_points: Mapping[Part, Mapping[str, float]]  # the same as `points` for each part that it touches, by metric
     item_points: Mapping[tuple[str, str], float]  # what it costs each of `items`: errors, or a note's own first score
+    count: int  # of the items that it touches, with those that a sample stands for
 
 
-def _repairs_by_cause(repair: Repairer, references: Texts, predictions: Texts) -> dict[Cause, dict[str, Repaired]]:
-    by_cause: dict[Cause, dict[str, Repaired]] = {}
-    for name, reference in references.items():
-        for cause, repaired in repair(reference, predictions.get(name, "")).items():
-            by_cause.setdefault(cause, {})[name] = repaired
-    return by_cause
+@dataclass(frozen=True)
+class _Change:
+    """What one repair does to one item's counts."""
+
+    place: int
+    name: str
+    repaired: Repaired
+    rises: Mapping[str, float]  # of each metric's numerator
+
+    def rise_beside(self, metric: str, rate: float) -> float:
+        """Return the numerator's rise, if the units that are left out had this rate."""
+        return self.rises[metric] + rate * self.repaired.left_out.get(metric, 0)
 
 
-def _recounted(counter: Counter, score: PartScore, predictions: Texts, repairs: Mapping[str, Repaired]) -> PartCounts:
-    """Count the repaired items again, and keep the counts of the others."""
+@dataclass(frozen=True)
+class _PartLoss:
+    """One part without one cause."""
+
+    score: PartScore  # only its rates' values and `filled` are new
+    item_points: Mapping[str, float]
+    count: float
+
+
+def first_metric(challenge: Challenge, score: PartScore) -> Metric:
+    """Return the metric by which a part's items are set against each other."""
+    return next(metric for metric in challenge.metrics if metric.key in score.rates)
+
+
+def _changes(
+    challenge: Challenge, counter: Counter, evaluation: Evaluation, score: PartScore, weights: Weights
+) -> dict[Cause, list[_Change]]:
+    """Repair each examined item once for each cause, and count it again. A repair that changes no count is none."""
     subset = score.part.subset
-    fresh = counter.count(subset, {name: repaired.text for name, repaired in repairs.items()}, detailed=False)
-    places = {name: index for index, name in enumerate(counter.reference.subsets[subset]) if name in repairs}
-    by_metric = {}
-    for metric, counts in score.counts.by_metric.items():
-        values, units = counts.values.copy(), counts.units.copy()
-        for name, index in places.items():
-            values[index] = fresh.by_metric[metric].values[index]
-            units[index] -= repairs[name].left_out.get(metric, 0)
+    references, predictions = evaluation.reference.subsets[subset], evaluation.submission.parts[score.part.name]
+    names = list(references)
+    misplaced = misplaced_texts(references, predictions, [names[place] for place in weights])
+    repairs: list[tuple[Cause, int, Repaired]] = []
+    for place in weights:
+        name = names[place]
+        if name in misplaced:  # its present text is another item's, and says nothing about this one
+            repairs.append((WRONG_ROWS, place, Repaired(misplaced[name])))
+            continue
+        for cause, repaired in challenge.repairs(subset, references[name], predictions.get(name, "")).items():
+            repairs.append((cause, place, repaired))
+    if not repairs:
+        return {}
+
+    repaired_names = [names[place] for _, place, _ in repairs]
+    rows = counter.score_items(subset, repaired_names, [repaired.text for _, _, repaired in repairs])
+    changes: dict[Cause, list[_Change]] = {}
+    for (cause, place, repaired), row in zip(repairs, rows, strict=True):
+        rises = {}
+        for metric, counts in score.counts.by_metric.items():
+            units = max(float(counts.units[place]), 1)
+            rises[metric] = (row[metric] - float(counts.values[place]) / units) * units
+        if any(rises.values()) or any(repaired.left_out.values()):
+            changes.setdefault(cause, []).append(_Change(place, names[place], repaired, rises))
+    return changes
+
+
+def _rescored(score: PartScore, changes: Sequence[_Change], weights: Weights) -> PartScore:
+    """Move each rate by the weighted changes. Where every item was examined, that gives the new rate exactly."""
+    rates = {}
+    for metric, rate in score.rates.items():
+        units = score.counts.by_metric[metric].units
+        examined = fsum(weight * units[place] for place, weight in weights.items())
+        left_out = fsum(weights[change.place] * change.repaired.left_out.get(metric, 0) for change in changes)
+        kept = rate.units * (1 - left_out / examined) if left_out else rate.units
+        rise = fsum(weights[change.place] * change.rise_beside(metric, rate.value) for change in changes)
         # With every item left out, there is no rate to estimate theirs by.
-        by_metric[metric] = Counts(values, units) if units.any() else counts
-    filled_before = sum(bool(counter.comparable(subset, predictions.get(name, ""))) for name in repairs)
-    return PartCounts(by_metric, score.counts.filled - filled_before + fresh.filled)
+        rates[metric] = replace(rate, value=max(rate.value + rise / kept, 0), units=kept) if kept > 0 else rate
+    return replace(score, rates=rates)
 
 
-def _points(evaluator: Evaluator, evaluation: Evaluation, rescored: Mapping[Part, PartScore]) -> dict[str, float]:
-    scores = [rescored.get(score.part, score) for score in evaluation.parts]
+def _part_loss(
+    metric: Metric, cause: Cause, score: PartScore, changes: Sequence[_Change], weights: Weights
+) -> _PartLoss:
+    rescored = _rescored(score, changes, weights)
+    count = fsum(weights[change.place] for change in changes)
+    if cause == BLANKS:  # a gain counts only where enough items have a word
+        rescored = replace(rescored, counts=replace(score.counts, filled=score.counts.filled + round(count)))
+    sign, rate = 1 if metric.higher_is_better else -1, rescored.rates[metric.key].value
+    item_points = {change.name: sign * change.rise_beside(metric.key, rate) for change in changes}
+    return _PartLoss(replace(rescored, counts=replace(rescored.counts, details=None)), item_points, count)
+
+
+def _points(evaluator: Evaluator, evaluation: Evaluation, rescored: Mapping[Part, _PartLoss]) -> dict[str, float]:
+    scores = [rescored[score.part].score if score.part in rescored else score for score in evaluation.parts]
     points = {}
     for task in evaluator.scored_tasks:
         before = after = evaluation.outcomes[task.key].value
-        if task.key not in evaluation.submission.forfeits:
+        if task.key not in evaluation.submission.forfeits and not rescored.keys().isdisjoint(task.parts):
             own = [score for score in scores if score.part in task.parts]
             after = task_outcome(task, own, evaluation.baselines.get(task.metric.key, {})).value
         points[task.column.key] = after - before if task.column.higher_is_better else before - after
@@ -75,48 +140,39 @@ def _part_points(challenge: Challenge, before: PartScore, after: PartScore) -> d
     return points
 
 
-def _item_points(challenge: Challenge, before: PartScore, after: PartScore) -> list[float]:
-    """Return what each item gains in its part's first metric. Units that are left out count at the part's new rate."""
-    metric = next(metric for metric in challenge.metrics if metric.key in before.rates)
-    old, new = before.counts.by_metric[metric.key], after.counts.by_metric[metric.key]
-    rise = new.values + (old.units - new.units) * new.rate - old.values
-    points: list[float] = (rise if metric.higher_is_better else -rise).tolist()
-    return points
-
-
 def _size(loss: Loss) -> list[float]:
     return list(loss.points.values())
 
 
-def losses(challenge: Challenge, evaluator: Evaluator, evaluation: Evaluation) -> list[Loss]:
-    """Measure each cause that a scored entry shows. The largest comes first: by the first column, then by the next."""
+def losses(
+    challenge: Challenge, evaluator: Evaluator, evaluation: Evaluation, sample: Mapping[Part, Weights] | None = None
+) -> list[Loss]:
+    """Measure each cause that a scored entry shows. The largest comes first: by the first column, then by the next.
+
+    With a `sample`, only its items are examined, and the figures are estimates.
+    """
     attempted = {score.part: score for score in evaluation.parts if score.attempted}
 
-    def rescore(part: Part) -> dict[Cause, tuple[PartScore, list[str]]]:
-        """Return a part's score without each cause, and the items that were repaired."""
-        references, predictions = evaluation.reference.subsets[part.subset], evaluation.submission.parts[part.name]
-        resampler = evaluator.resampler(part.subset)
-        repair = partial(challenge.repairs, part.subset)
+    def examine(part: Part) -> dict[Cause, _PartLoss]:
+        score = attempted[part]
+        weights = dict.fromkeys(range(score.items), 1.0) if sample is None else sample[part]
         by_cause = {}
-        for cause, repairs in _repairs_by_cause(repair, references, predictions).items():
-            counts = _recounted(evaluator.counter, attempted[part], predictions, repairs)
-            rates = {metric: rate_of(each, resampler) for metric, each in counts.by_metric.items()}
-            by_cause[cause] = replace(attempted[part], counts=counts, rates=rates), list(repairs)
+        for cause, changes in _changes(challenge, evaluator.counter, evaluation, score, weights).items():
+            by_cause[cause] = _part_loss(first_metric(challenge, score), cause, score, changes, weights)
         return by_cause
 
-    rescored: dict[Cause, dict[Part, PartScore]] = {}
-    touched: dict[Cause, dict[tuple[str, str], float]] = {}
-    answers = parallel_map(rescore, list(attempted), evaluator.workers_for(submissions=1))
-    for part, by_cause in zip(attempted, answers, strict=True):
-        for cause, (score, names) in by_cause.items():
-            rescored.setdefault(cause, {})[part] = score
-            gains = _item_points(challenge, attempted[part], score)
-            by_name = dict(zip(evaluation.reference.subsets[part.subset], gains, strict=True))
-            touched.setdefault(cause, {}).update({(part.name, name): by_name[name] for name in names})
+    rescored: dict[Cause, dict[Part, _PartLoss]] = {}
+    workers = evaluator.workers_for(submissions=1)
+    for part, by_cause in zip(attempted, parallel_map(examine, list(attempted), workers), strict=True):
+        for cause, part_loss in by_cause.items():
+            rescored.setdefault(cause, {})[part] = part_loss
     found = []
-    for cause, scores in rescored.items():
-        points = _points(evaluator, evaluation, scores)
-        part_points = {part: _part_points(challenge, attempted[part], score) for part, score in scores.items()}
-        items = touched[cause]
-        found.append(Loss(cause.key, cause.title, cause.advice, points, frozenset(items), part_points, items))
+    for cause, by_part in rescored.items():
+        part_points, items = {}, {}
+        for part, part_loss in by_part.items():
+            part_points[part] = _part_points(challenge, attempted[part], part_loss.score)
+            items.update({(part.name, name): points for name, points in part_loss.item_points.items()})
+        points = _points(evaluator, evaluation, by_part)
+        count = round(fsum(part_loss.count for part_loss in by_part.values()))
+        found.append(Loss(cause.key, cause.title, cause.advice, points, frozenset(items), part_points, items, count))
     return sorted(found, key=_size, reverse=True)

@@ -10,7 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from speechboard.core.metrics.causes import (
     BLANKS,
+    HALF_SPACE,
     LOST_ENDINGS,
+    OPTIONAL_MARKS,
     SPELLING,
     WORD_BOUNDARIES,
     Cause,
@@ -26,6 +28,7 @@ from speechboard.kinds.asr.edition import CER, WER, Language
 _ALIKE = 0.5
 _UNRELATED = 0.7
 _COARSE_STEPS = 16
+_LAST_LETTERS = 25
 
 _SHORTEST_ENDING_IN_WORDS = 5
 _SHORTEST_ENDING_IN_CHARACTERS = 10
@@ -100,6 +103,24 @@ def respaced(reference: Tokens, prediction: Tokens) -> list[str]:
     return words
 
 
+def with_half_spaces(reference: Tokens, prediction: Tokens) -> list[str]:
+    """Give a prediction the reference's form of each word that has a half-space on one side and a space on the other.
+
+    >>> with_half_spaces([f"ba{HALF_SPACE}ko", "ti", "mu"], ["ba", "ko", f"ti{HALF_SPACE}mu"])
+    ['ba\\u200cko', 'ti', 'mu']
+    """
+    said, heard = f" {' '.join(reference)} ", f" {' '.join(prediction)} "
+    if HALF_SPACE not in said and HALF_SPACE not in heard:
+        return list(prediction)
+    for word in dict.fromkeys([*reference, *prediction]):
+        joined, parted = f" {word} ", f" {word.replace(HALF_SPACE, ' ')} "
+        if joined in said:
+            heard = heard.replace(parted, joined)
+        elif parted in said:
+            heard = heard.replace(joined, parted)
+    return heard.split()
+
+
 class Parting(NamedTuple):
     """How many tokens of each text lie before the place where a prediction stops following its reference."""
 
@@ -139,12 +160,15 @@ def _best_parting(reference: Tokens, prediction: Tokens) -> Parting:
 def lost_ending(reference: Tokens, prediction: Tokens, shortest: int) -> Parting | None:
     """Find where a prediction stops, or goes on with unrelated text, at least `shortest` tokens before the end.
 
-    A prediction that is wrong from its first words has lost no ending.
+    A prediction that is wrong from its first words has lost no ending, nor has one that ends as its reference does.
 
     >>> lost_ending("bako timu sa la mi".split(), "bako tima".split(), shortest=3)
     Parting(said=2, heard=2)
     """
     if len(reference) <= shortest or Levenshtein.distance(reference, prediction) < shortest:
+        return None
+    said_last, heard_last = "".join(reference)[-_LAST_LETTERS:], "".join(prediction)[-_LAST_LETTERS:]
+    if Levenshtein.normalized_distance(said_last, heard_last) < _ALIKE:
         return None
     parting = _best_parting(reference, prediction)
     ending, rambling = reference[parting.said :], prediction[parting.heard :]
@@ -185,6 +209,7 @@ def repairs(challenge: AsrChallenge, subset: str, reference: str, prediction: st
     found = habit_repairs(prediction)
     rewritten: dict[Cause, list[str]] = {habit: respelled(said, heard, habit.repair) for habit in SPELLING}
     if language.spaces:
+        rewritten[OPTIONAL_MARKS] = with_half_spaces(said, rewritten[OPTIONAL_MARKS])
         rewritten[WORD_BOUNDARIES] = respaced(said, heard)
     for cause, words in rewritten.items():
         if words != heard and Levenshtein.distance(said, words) < errors:
