@@ -16,11 +16,11 @@ import pytest
 
 import speechboard
 from speechboard.core.problems import SetupError
-from speechboard.organiser.reproduce.disguise import salted
-from speechboard.organiser.reproduce.sandbox import LocalSandbox
 from speechboard.organiser.reproduce.system_folder import model_checks
 from speechboard.organiser.verify.model import read_model
 from speechboard.organiser.verify.model_rules import ParameterRule
+from speechboard.team.sandbox.disguise import salted
+from speechboard.team.sandbox.sandbox import LocalSandbox
 from support import (
     GENERAL,
     LIGHT,
@@ -134,9 +134,7 @@ def engine(tmp_path, monkeypatch):
 @pytest.fixture
 def contained(monkeypatch):
     """Options that run the script as a plain process, in the folder that a container would get."""
-    monkeypatch.setattr(
-        "speechboard.organiser.reproduce.sandbox.ContainerSandbox", lambda _, image, job: LocalSandbox(job)
-    )
+    monkeypatch.setattr("speechboard.team.sandbox.sandbox.ContainerSandbox", lambda _, image, job: LocalSandbox(job))
     return {"engine": "podman", "image": "team:1"}
 
 

@@ -31,11 +31,11 @@ from speechboard.organiser.engines import (
     UPLOAD,
     Engine,
     LocalEngine,
-    Log,
     Mounts,
     bare_python,
     open_engine,
 )
+from speechboard.team.sandbox.processes import Log
 
 _LARGEST_SCORE = 1e10
 _RESULTS = (SCORES, PUBLIC_PAGE)

@@ -18,10 +18,7 @@ from speechboard.core.paths import PathName, optional_path, texts
 from speechboard.core.problems import Problem, SetupError, counted, some
 from speechboard.core.progress import Progress, silent
 from speechboard.kinds.registry import ChallengeName, open_challenge
-from speechboard.organiser.reproduce.disguise import Item, random_names, swapped_names
-from speechboard.organiser.reproduce.run import Run, Runner
 from speechboard.organiser.reproduce.sample import Scope, open_scope
-from speechboard.organiser.reproduce.sandbox import Job, open_sandbox
 from speechboard.organiser.reproduce.system_folder import (
     check_for_references,
     check_system,
@@ -35,6 +32,9 @@ from speechboard.organiser.verify.rerun import Rerun, entered_rankings
 from speechboard.organiser.verify.verdict import MODEL, RERUN, Check, VerdictFile, check_name
 from speechboard.organiser.verify.verify import TOLERANCE, Verification, blank_verdict, open_comparer, tasks_to_report
 from speechboard.team.explorer.audio import find_recordings
+from speechboard.team.sandbox.disguise import Item, random_names, swapped_names
+from speechboard.team.sandbox.run import Run, Runner
+from speechboard.team.sandbox.sandbox import Job, open_sandbox
 
 _LOOKED_UP = (
     "the script looks its answers up by name: it didn't reproduce the submission under random names, "

@@ -22,10 +22,10 @@ from msgspec.structs import replace
 from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, open_own
 from speechboard.core.problems import Problem, SetupError, shorten
 from speechboard.core.texts import Reference
-from speechboard.organiser.reproduce.sandbox import SCRIPT
 from speechboard.organiser.verify.model import Model, ModelFile, Tensor, tensor_offsets
 from speechboard.organiser.verify.model_rules import ModelRule, ParameterRule, check_model, room_for_parameters
 from speechboard.organiser.verify.verdict import MODEL, Check, check_name
+from speechboard.team.sandbox.sandbox import SCRIPT
 
 Fingerprint = tuple[int, int]  # the size and the CRC-32, which a zip lists without being unpacked
 _SEARCHED_TAR_BYTES = 100 * MEGABYTE

@@ -14,8 +14,8 @@ from speechboard.core.pipeline import load_submission
 from speechboard.core.problems import Refused, counted, printable, shorten, some
 from speechboard.core.progress import Advance, Progress
 from speechboard.core.texts import Submission
-from speechboard.organiser.reproduce.disguise import Disguise
-from speechboard.organiser.reproduce.sandbox import SCRIPT, Sandbox
+from speechboard.team.sandbox.disguise import Disguise
+from speechboard.team.sandbox.sandbox import SCRIPT, Sandbox
 
 _KILLED = (137, -9)  # as a shell and as Python report SIGKILL
 _ROOM_FOR_SCRATCH = 8  # times the limits on an upload

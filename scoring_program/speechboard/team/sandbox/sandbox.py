@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from speechboard.core.problems import Problem, SetupError, shorten
-from speechboard.organiser.engines import Log, Watch, check_engine_name, offline_prefix, run_container, run_process
+from speechboard.team.sandbox.processes import Log, Watch, check_engine_name, offline_prefix, run_container, run_process
 
 SCRIPT = "run.sh"
 _TASK_VARIABLE = "SPEECHBOARD_TASK"
