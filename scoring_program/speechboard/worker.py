@@ -4,6 +4,7 @@ import sys
 import traceback
 from pathlib import Path
 
+from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
 from speechboard.core.edition import CHALLENGE_FILE
 from speechboard.core.files.output import UnrecordedOutput
@@ -14,6 +15,8 @@ from speechboard.core.problems import Refused, SetupError, printable
 from speechboard.core.report import Report, Signature
 from speechboard.core.result import PUBLIC_PAGE, SCORES, public_files
 from speechboard.core.results_table import look_up
+from speechboard.core.system_upload import open_system, read_system_upload
+from speechboard.core.texts import Reference, Submission
 from speechboard.kinds.registry import open_challenge
 
 SEALED = "The upload passed every check. In this phase, scores are put on the leaderboard after the deadline."
@@ -26,6 +29,15 @@ def no_score(higher_is_better: bool) -> int:
     return -NO_SCORE if higher_is_better else NO_SCORE
 
 
+def _read_upload(challenge: Challenge, upload: Path, reference: Reference) -> Submission:
+    """Read an entry. A system is only checked, and has no texts until `serve` has run it."""
+    phase = challenge.phase_of(reference.manifest)
+    if not (phase and phase.takes_systems):
+        return load_entry(challenge, upload, reference)
+    system = read_system_upload(challenge, phase, open_system(upload), reference)
+    return Submission({}, 0.0, warnings=system.declared.warnings, receipt=system.receipt)
+
+
 def _score(program: Path, given: Path, output: Path) -> None:
     results = UnrecordedOutput(output, [program, given])
     results.clear((SCORES, PUBLIC_PAGE))
@@ -35,7 +47,7 @@ def _score(program: Path, given: Path, output: Path) -> None:
         return
     challenge = open_challenge(program / CHALLENGE_FILE)
     reference = load_reference(challenge, given / "ref")
-    submission = load_entry(challenge, given / "res", reference)
+    submission = _read_upload(challenge, given / "res", reference)
     if reference.manifest.sealed:
         title, sealed = challenge.settings.title, str(Signature({"reference": "sealed"}))
         report = Report(title, sealed, (), submission.coverage, submission.warnings, notice=SEALED)

@@ -1,9 +1,11 @@
 """`check` and `pack`: the platform's verdict on a submission, and a zip of it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from speechboard.core.challenge import Challenge
+from speechboard.core.edition import Phase
 from speechboard.core.files.archive import (
     Archive,
     Limits,
@@ -20,8 +22,11 @@ from speechboard.core.paths import PathName, paths
 from speechboard.core.pipeline import load_entry, load_reference
 from speechboard.core.problems import Problem, Refused, SetupError, some
 from speechboard.core.receipt import Receipt, file_lines
+from speechboard.core.system_upload import SCRIPT, read_system_upload
+from speechboard.core.texts import Reference
 from speechboard.kinds.registry import ChallengeName, open_challenge
 from speechboard.team.score import GivenTexts, given_paths, open_submission
+from speechboard.team.system_zip import open_own_system, refuse_secrets, system_zip
 
 _USUAL_ZIP = "submission.zip"
 
@@ -55,6 +60,35 @@ class Packed(Checked):
         return "\n  ".join([f"{super().__str__()}\nIn the zip:", *file_lines(self.files)])
 
 
+@dataclass(frozen=True)
+class CheckedSystem(Packed):
+    """A system that the organisers would run. Its coverage shows only in a run."""
+
+    def __str__(self) -> str:
+        return f"Valid. It was not run: `python kit.py try` does that.\n{self.receipt}"
+
+
+def _system_phase(challenge: Challenge, ids: Reference, name: str | None) -> Phase | None:
+    """Return the phase whose rules apply, if it takes systems."""
+    phase = challenge.settings.phase(name) if name else challenge.phase_of(ids.manifest)
+    return phase if phase and phase.takes_systems else None
+
+
+def _check_system(
+    challenge: Challenge, phase: Phase, given: GivenTexts, ids: Reference, zip_path: Path | None = None
+) -> tuple[CheckedSystem, Archive]:
+    """Check a system's folder or zip, and return it with the files that belong in an upload."""
+    if isinstance(given, Mapping):
+        cause = f"the phase {phase.name} takes a system, and no predictions"
+        raise Refused(Problem("The submission", cause, f"give the folder that holds {SCRIPT}", code="no-script"))
+    archive, left_out = open_own_system(Path(given), zip_path)
+    system = read_system_upload(challenge, phase, archive, ids)
+    refuse_secrets(archive)
+    receipt = replace(system.receipt, left_out=file_lines(left_out))
+    names = tuple(member.name for member in system.files.members)
+    return CheckedSystem(0.0, ids.size, challenge.item_noun, system.declared.warnings, receipt, names), system.files
+
+
 def check(
     challenge: ChallengeName,
     submission: GivenTexts,
@@ -67,10 +101,12 @@ def check(
     """Raise `Refused` if the platform would refuse a zip, or what `pack` makes of a folder or a mapping.
 
     A reference of ids without text is enough. The rules are those of `phase`, or else of the phase that the reference
-    was made for.
+    was made for. Where that phase takes systems, the submission is a folder or zip with run.sh.
     """
     opened = open_challenge(challenge, normalise=normalise, ner_model=ner_model)
     ids = load_reference(opened, Path(reference))
+    if system_phase := _system_phase(opened, ids, phase):
+        return _check_system(opened, system_phase, submission, ids)[0]
     entry = load_entry(opened, open_submission(opened, submission, ids), ids, phase)
     return Checked(entry.coverage, ids.size, opened.item_noun, entry.warnings, entry.receipt)
 
@@ -123,6 +159,18 @@ def pack(
     """
     opened, path = open_challenge(challenge), Path(output)
     ids = load_reference(opened, Path(reference))
+    if system_phase := _system_phase(opened, ids, phase):
+        if paths(include):
+            cause = "a system is packed as its folder is"
+            raise SetupError(Problem("--include", cause, "put the file into the folder", code="conflicting-options"))
+        checked, files = _check_system(opened, system_phase, submission, ids, path)
+        sources = [member.path for member in files.members] + [
+            each for each in given_paths(submission) if each.is_file()
+        ]
+        zip_output(path, [*sources, Path(reference), *opened.settings.files], force).write(
+            {path.name: system_zip(files)}
+        )
+        return checked
     included = [member for given in paths(include) for member in _included(given, submission)]
     archive = _with_files(open_submission(opened, submission, ids), included)
     entry = load_entry(opened, archive, ids, phase)

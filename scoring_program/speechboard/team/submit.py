@@ -150,6 +150,11 @@ class _Kit:
         phase = self.challenge.phase_of(self.ids.manifest)
         return phase is not None and phase.sealed
 
+    @property
+    def takes_systems(self) -> bool:
+        phase = self.challenge.phase_of(self.ids.manifest)
+        return phase is not None and phase.takes_systems
+
     def tasks(self) -> list[str]:
         """List the rankings that the phase has items for."""
         subsets = self.ids.subsets
@@ -255,6 +260,8 @@ def _site_kit(
 
 
 def _dropped_tasks_concern(site: Site, kit: _Kit, packed: Path, last: SiteUpload) -> str:
+    if kit.takes_systems:  # only a run shows which tasks a system enters
+        return ""
     entered = kit.entered_tasks(packed)
     left_out = [key for key in kit.tasks() if key not in entered]
     if not left_out:
@@ -286,6 +293,8 @@ def _concerns(
 
 def _unranked(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, packed: Path) -> dict[str, str]:
     """Say for each column whose number only stands in for a score why that is."""
+    if kit.takes_systems:  # only a run shows which tasks it entered, and the upload's page lists the others
+        return {}
     entered = kit.entered_tasks(packed)
     reasons, doubtful = {}, []
     for task in kit.challenge.tasks:

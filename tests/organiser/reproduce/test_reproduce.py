@@ -521,7 +521,7 @@ def test_the_container_is_shut_in(case, engine, name, gpus):
     assert "--memory-gb" in case.run(*flags, engine=name).fails(1).out
     assert [call[0] for call in engine()] == ["info"] * (name is None) + ["image", "run", "run"]
     call, digest = engine()[-1], f"sha256:{'ab' * 32}"
-    assert {"--network=none", "--cap-drop=ALL", "--read-only", "--pull=never", "--memory=3g", *gpus} <= set(call)
+    assert {"--network=none", "--cap-drop=ALL", "--read-only", "--pull=never", "--memory=3072m", *gpus} <= set(call)
     assert {"--pids-limit=4096", "--env=SPEECHBOARD_TASK=task1", digest} <= set(call)
     mounts = [argument.split(":")[1:] for argument in call if argument.startswith("--volume")]
     assert [(Path(inside).name, mode) for inside, mode in mounts] == [

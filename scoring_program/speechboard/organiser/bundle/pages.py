@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from speechboard.core.challenge import Challenge, Files
+from speechboard.core.edition import Phase
 from speechboard.core.files.archive import Limits, file_member
 from speechboard.core.files.documents import KeyPath
 from speechboard.core.migrations import without_older_sealing
@@ -52,6 +53,14 @@ _SEALING = (
     "which gives the same verdict with the reason."
     "\n\n<!-- /sealed -->"
 )
+_SYSTEM_STEPS = """\
+    python kit.py try my-system --audio corpus --reference references
+    python kit.py submit my-system ADDRESS
+
+`try` runs the folder in that image on development audio, and shows its log and its scores. `check`, `pack` and `submit`
+take the same folder. They leave out hidden files such as `.git` and `.env`, and refuse a file with an access token.
+Keep your `system.json` beside `run.sh`, and any library that the image lacks in the folder. The whole folder counts as
+your model. If the run fails, you learn only the kind of failure, because a log could carry the hidden audio."""
 _MARKED_SEALING = re.compile(r"<!-- sealed -->.*?<!-- /sealed -->\s*", re.DOTALL)
 
 
@@ -159,6 +168,21 @@ def _limits_in_words(limits: Limits) -> str:
     )
 
 
+def system_rules(phases: Iterable[Phase]) -> str:
+    """Say how to upload to those of the phases that take systems, or return nothing if none does."""
+    paragraphs = []
+    for phase in phases:
+        if phase.takes_systems:
+            limits = phase.system_limits
+            paragraphs.append(
+                f"In the phase {markdown_text(phase.name)}, you upload your system, and no predictions. The organisers "
+                f"run it on the hidden audio in the image `{phase.system_image}`, and its output is your entry. It may "
+                f"have {limits.size_mb:,} MB unpacked, and take {limits.seconds:,} seconds for all the audio and "
+                f"{limits.memory_mb:,} MB of memory."
+            )
+    return "\n\n".join([*paragraphs, _SYSTEM_STEPS]) if paragraphs else ""
+
+
 def placeholders(bundler: Bundler[Any], title: str, notice: str, stages: Sequence[Stage]) -> dict[str, str]:
     """Return the Markdown for every placeholder."""
     challenge: Challenge = bundler.challenge
@@ -172,6 +196,7 @@ def placeholders(bundler: Bundler[Any], title: str, notice: str, stages: Sequenc
         "prizes": _prizes_table(challenge),
         "limits": _limits_in_words(challenge.settings.limits),
         "sealing": _SEALING.format(names=sealed_names, no_score=NO_SCORE) if sealed_names else "",
+        "systems": system_rules(stage.phase for stage in stages),
         "home_split": next((phase.split for phase in phases if not phase.sealed), "train"),
     }
 

@@ -14,7 +14,7 @@ from speechboard.core.pages.grid import markdown_text
 from speechboard.core.paths import PACKAGE_FOLDER
 from speechboard.core.problems import Findings, Problem, SetupError, organiser_input, some
 from speechboard.organiser.bundle.bundler import Bundler
-from speechboard.organiser.bundle.pages import filled
+from speechboard.organiser.bundle.pages import filled, system_rules
 from speechboard.organiser.bundle.stages import Stage
 
 _CODE_SUFFIXES = (".py", ".schema.json", ".html", ".css", ".js")
@@ -101,7 +101,8 @@ def kit_files(bundler: Bundler[Any], stage: Stage, stages: Sequence[Stage], valu
     schemas = {name: json_bytes(schema) for name, schema in bundler.schemas().items()}
     with organiser_input():
         template = file_member(challenge.folder / "organiser" / "kit" / _README).text()
-        readme = filled(template, _README, {**values, "phase": markdown_text(stage.phase.name)})
+        own_values = {"phase": markdown_text(stage.phase.name), "systems": system_rules([stage.phase])}
+        readme = filled(template, _README, {**values, **own_values})
     return {
         **shipped("starting_kit", "kit.py"),
         **_installation(bundler),

@@ -183,8 +183,11 @@ def _rehearse(
         chosen, libraries = _choose_engine(plan, engine, image)
         worker = _Worker(plan, chosen, folder, show)
         setting = [f"Phase: {plan.name}", f"Engine: {chosen.description}", f"Libraries: {libraries}"]
+        is_system = plan.takes_systems
+        if is_system:
+            setting.append("Upload: a system. A worker only checks it; `serve` runs it, and so does the kit's `try`")
         show(plan.title, "\n".join([*setting, f"Time limit: {plan.seconds} s a step"]))
-        output = worker.score(worker.ingest(unpack(submission, folder / "upload")))
+        output = worker.score(worker.ingest(unpack(submission, folder / "upload", is_system)))
         files = {member.name: member.read() for member in open_own(output, follow_links=False).members}
     show("Leaderboard row [public]", files[SCORES].decode())
     if PUBLIC_PAGE in files:

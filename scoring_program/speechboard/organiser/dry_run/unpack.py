@@ -3,21 +3,24 @@
 import shlex
 import shutil
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from speechboard.core.files.archive import Limits, open_own, open_upload
+from speechboard.core.edition import CHALLENGE_FILE
+from speechboard.core.files.archive import Limits, check_totals, open_own, open_upload
 from speechboard.core.files.documents import Checker, load_schema
 from speechboard.core.manifest import read_manifest
 from speechboard.core.problems import Problem, Refused, organiser_input, refuse_all, some
+from speechboard.core.system_upload import open_system
 from speechboard.organiser.bundle.competition import COMPETITION
 
 _PROGRAM_FILES = ("metadata.yaml", "metadata")
 # Looser than any challenge's, so that the scoring program gets to apply its own.
 _LIMITS = Limits(unpacked_mb=1_000, entries=100_000, text_characters=0, file_mb=0, lines=0)
+_SYSTEM_LIMITS = replace(_LIMITS, unpacked_mb=15_000)  # all that the site stores for an account
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,22 @@ class PhasePlan:
     scoring_program: Path
     reference_data: Path
 
+    @property
+    def takes_systems(self) -> bool:
+        """Whether the scoring program's challenge file says that an upload to this phase is a system."""
+        key = read_manifest(open_own(self.reference_data)).phase
+        try:
+            stated = yaml.safe_load((self.scoring_program / CHALLENGE_FILE).read_bytes())
+            return bool(stated["phases"][key]["submission"] == "system")
+        except (OSError, yaml.YAMLError, LookupError, TypeError):
+            return False
 
-def unpack(source: Path, folder: Path) -> Path:
+
+def unpack(source: Path, folder: Path, is_system: bool = False) -> Path:
     """Unzip a zip as the worker does. A folder or a lone file stands for its zip."""
-    archive = open_upload(source, _LIMITS)
+    archive = open_system(source) if is_system else open_upload(source, _LIMITS)
+    if is_system:
+        check_totals(archive.name, 0, sum(each.size for each in (*archive.members, *archive.hidden)), _SYSTEM_LIMITS)
     folder.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
         shutil.copytree(source, folder, symlinks=True, dirs_exist_ok=True)

@@ -33,6 +33,7 @@ from speechboard.organiser.rank.team_pages import team_pages
 from speechboard.organiser.rank.teams import Roster, organisers_accounts, read_teams
 from speechboard.organiser.rank.verdicts import apply_verdicts, unapplied_failures
 from speechboard.organiser.rank.winners import headline
+from speechboard.organiser.reproduce.system_runs import RUNS, kept_verdicts, with_outputs
 from speechboard.organiser.verify.verdict import read_verdicts
 
 
@@ -76,7 +77,7 @@ def rank(
 
     findings = Findings()
     own_paths = [*own_inputs, *results.own_paths] if results else own_inputs
-    downloads = find_downloads(submissions, challenge.settings.limits, own_paths, findings)
+    downloads = find_downloads(submissions, challenge.settings.limits, [*own_paths, submissions / RUNS], findings)
     roster = read_teams(teams, downloads.uploads, findings) if teams else Roster()
     known_verdicts = read_verdicts(verdicts) if verdicts else []
     texts = load_reference(challenge, reference).resampled_by(resample)
@@ -99,7 +100,11 @@ def rank(
     inspector = challenge.inspector(texts) or Inspector()
     grouper = Grouper(evaluator, columns, challenge.item_noun, is_public=True) if columns else None
     selector = Selector(challenge, texts, evaluator, rules.sealed, screening.states, inspector, grouper)
-    entries = selector.select(screening.in_time, roster, progress)
+    in_time = screening.in_time
+    if rules.takes_systems:
+        in_time = with_outputs(in_time, submissions, challenge, rules, texts)
+    entries = selector.select(in_time, roster, progress)
+    known_verdicts += kept_verdicts(submissions, {entry.digest for entry in entries})
     by_file = {decision.file: decision for decision in screening.decisions} | selector.decisions
     decisions = tuple(by_file[upload.name] for upload in downloads.uploads)
     if not entries:

@@ -15,7 +15,7 @@ from speechboard.core.files.archive import open_upload
 from speechboard.core.files.output import Output
 from speechboard.core.metrics.cleaning_keys import GivenCleaning
 from speechboard.core.paths import PathName, optional_path, texts
-from speechboard.core.problems import Problem, SetupError, counted, some
+from speechboard.core.problems import Problem, SetupError
 from speechboard.core.progress import Progress, silent
 from speechboard.kinds.registry import ChallengeName, open_challenge
 from speechboard.organiser.reproduce.sample import Scope, open_scope
@@ -31,8 +31,7 @@ from speechboard.organiser.verify.model_rules import model_limits, model_rules
 from speechboard.organiser.verify.rerun import Rerun, entered_rankings
 from speechboard.organiser.verify.verdict import MODEL, RERUN, Check, VerdictFile, check_name
 from speechboard.organiser.verify.verify import TOLERANCE, Verification, blank_verdict, open_comparer, tasks_to_report
-from speechboard.team.explorer.audio import find_recordings
-from speechboard.team.sandbox.disguise import Item, random_names, swapped_names
+from speechboard.team.sandbox.disguise import Item, needed_recordings, random_names, swapped_names
 from speechboard.team.sandbox.run import Run, Runner
 from speechboard.team.sandbox.sandbox import Job, open_sandbox
 
@@ -137,20 +136,6 @@ def _check_numbers(sample: int | None, seed: int | None, seconds: int, memory_gb
         )
 
 
-def _recordings(audio: Path, scope: Scope) -> dict[Item, Path]:
-    found = find_recordings(audio, scope.on_whole.reference)
-    missing = [item for item in scope.items if item not in found or not found[item].is_file()]
-    if missing:
-        cause = f"it lacks {counted(len(missing), 'recording')}: {some(name for _, name in missing)}"
-        fix = "give --audio a folder with all of this split's audio, unpacked"
-        raise SetupError(Problem(str(audio), cause, fix, code="missing-audio"))
-    empty = [found[item].name for item in scope.items if not found[item].stat().st_size]
-    if empty:
-        cause = f"it has {counted(len(empty), 'empty recording')}, of 0 bytes: {some(empty)}"
-        raise SetupError(Problem(str(audio), cause, "download or unpack the audio again", code="empty-audio"))
-    return {item: found[item] for item in scope.items}
-
-
 def _write_logs(runs: Sequence[Run], started: datetime, destination: Output | None) -> list[Path]:
     if not destination:
         return []
@@ -251,7 +236,7 @@ def reproduce(
     whole = open_comparer(challenge, archive, reference, tolerance, accept_rerun, options)
     rankings = entered_rankings(challenge, whole.evaluation, [task] if task else [])
     scope = open_scope(whole, rankings, sample, seed or 0, options)
-    recordings = _recordings(audio, scope)
+    recordings = needed_recordings(audio, scope.on_whole.reference, scope.items)
     check_for_references([*own_files(system), *recordings.values()], reference, whole.reference)
     model = read_model([system], texts(exclude), texts(exclude_tensors))
     checks = model_checks(model_rules(challenge, archive), model, [ranking.key for ranking in rankings])
@@ -259,7 +244,7 @@ def reproduce(
 
     view = nullcontext(system) if engine == "local" else measured_view(system, model)
     with view as folder:
-        sandbox = open_sandbox(engine, image, Job(folder, task, seconds, memory_gb, gpus))
+        sandbox = open_sandbox(engine, image, Job(folder, task, seconds, memory_gb * 1024, gpus))
         started = datetime.now(UTC)
         trial = try_system(Runner(challenge, sandbox, seconds, progress, show), scope, recordings)
     logs = _write_logs(trial.runs, started, destination)

@@ -5,7 +5,6 @@ import gzip
 import io
 import lzma
 import os
-import re
 import shutil
 import tarfile
 import tempfile
@@ -21,11 +20,11 @@ from msgspec.structs import replace
 
 from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, open_own
 from speechboard.core.problems import Problem, SetupError, shorten
+from speechboard.core.system_upload import SCRIPT, has_windows_line_ends
 from speechboard.core.texts import Reference
 from speechboard.organiser.verify.model import Model, ModelFile, Tensor, tensor_offsets
 from speechboard.organiser.verify.model_rules import ModelRule, ParameterRule, check_model, room_for_parameters
 from speechboard.organiser.verify.verdict import MODEL, Check, check_name
-from speechboard.team.sandbox.sandbox import SCRIPT
 
 Fingerprint = tuple[int, int]  # the size and the CRC-32, which a zip lists without being unpacked
 _SEARCHED_TAR_BYTES = 100 * MEGABYTE
@@ -184,7 +183,7 @@ def _check_script(system: Path) -> None:
         if below:
             fix += f": {', '.join(below[:3])}"
         raise SetupError(Problem(str(system), f"it has no {SCRIPT}", fix, code="no-script"))
-    if re.search(rb"\r\x00?\n", script.read_bytes()):
+    if has_windows_line_ends(script.read_bytes()):
         cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
         fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"
         raise SetupError(Problem(str(script), cause, fix, code="windows-line-ends"))

@@ -3,17 +3,44 @@
 import sys
 from itertools import pairwise
 from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
 
 from speechboard.core.problems import Problem, SetupError
 from speechboard.team.cli import commands as comparing
 from speechboard.team.cli import commands as exploring
 from speechboard.team.cli import commands as scoring
 from speechboard.team.cli import commands as submitting
+from speechboard.team.cli import terminal
+from speechboard.team.cli.options import ChallengeName, NerModel, ReferencePath
 from speechboard.team.cli.program import make_app, run
 
 _NEED_IDS = (scoring.check, scoring.pack)
 _OTHERS = (scoring.prepare, scoring.score, exploring.explore, comparing.compare)
 CHALLENGE_NAMES = ("asr", "betrac-heavyweight", "betrac-lightweight", "wer")  # a kit has none of their files
+
+
+def try_(
+    name: ChallengeName,
+    system: Annotated[Path, Argument(metavar="SYSTEM", help="A folder or zip with run.sh.")],
+    audio: Annotated[Path, Option(metavar="DIR", help="The development recordings, at any depth.")],
+    reference: ReferencePath,
+    engine: Annotated[str, Option(metavar="NAME", help="docker or podman; local uses no image.")] = "docker",
+    ner_model: NerModel = None,
+) -> None:
+    """Run a system as the organisers will, on audio whose references you have, and score it."""
+    from speechboard.core.files.archive import open_own
+    from speechboard.core.manifest import read_manifest
+    from speechboard.core.pipeline import load_reference
+    from speechboard.kinds.registry import open_challenge
+    from speechboard.team.try_system import try_system
+
+    challenge = open_challenge(name, ner_model=ner_model)
+    phase = challenge.settings.phase(read_manifest(open_own(Path(name).with_name("ids"))).phase)
+    texts = load_reference(challenge, reference)
+    result = try_system(challenge, phase, system, texts, audio, engine, terminal.tell, terminal.progress_bar)
+    scoring.show_result(result, None, as_json=False)
 
 
 def _option(arguments: list[str], flag: str) -> str | None:
@@ -58,7 +85,7 @@ def main(kit: Path, arguments: list[str]) -> None:
         )
         print(error, file=sys.stderr)
         sys.exit(error.status)
-    commands = (*_NEED_IDS, submitting.submit, *_OTHERS)
+    commands = (*_NEED_IDS, submitting.submit, try_, *_OTHERS)
     app = make_app("The platform's own checker and scorer. Leave out CHALLENGE.", {"Commands": commands})
     if arguments[:1] == ["submit"]:
         arguments = ["submit", "--kit", str(kit), *arguments[1:]]

@@ -22,7 +22,7 @@ def make_app(summary: str, panels: Mapping[str, Sequence[Callable[..., None]]]) 
     )
     for panel, commands in panels.items():
         for command in commands:
-            app.command(rich_help_panel=panel)(command)
+            app.command(command.__name__.strip("_").replace("_", "-"), rich_help_panel=panel)(command)
     return app
 
 

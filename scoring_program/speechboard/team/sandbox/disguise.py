@@ -2,14 +2,16 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from speechboard.core.files.names import name_key
+from speechboard.core.problems import Problem, SetupError, counted, some
 from speechboard.core.progress import Progress
 from speechboard.core.tasks import subset_of
 from speechboard.core.texts import Reference, Submission
+from speechboard.team.explorer.audio import find_recordings
 
 Item = tuple[str, str]  # a subset, and the name of a clip or note in it
 _RANDOM = secrets.SystemRandom()
@@ -55,6 +57,23 @@ class Disguise:
                     renamed[true_names[subset, alias]] = text
             parts[part] = renamed
         return replace(output, parts=parts)
+
+
+def needed_recordings(audio: Path, reference: Reference, items: Sequence[Item] | None = None) -> dict[Item, Path]:
+    """Find the recording of each of the items, by default all of the reference's, or raise `SetupError`."""
+    if items is None:
+        items = [(subset, name) for subset, texts in reference.subsets.items() for name in texts]
+    found = find_recordings(audio, reference)
+    missing = [item for item in items if item not in found or not found[item].is_file()]
+    if missing:
+        cause = f"it lacks {counted(len(missing), 'recording')}: {some(name for _, name in missing)}"
+        fix = "give --audio a folder with all of this split's audio, unpacked"
+        raise SetupError(Problem(str(audio), cause, fix, code="missing-audio"))
+    empty = [found[item].name for item in items if not found[item].stat().st_size]
+    if empty:
+        cause = f"it has {counted(len(empty), 'empty recording')}, of 0 bytes: {some(empty)}"
+        raise SetupError(Problem(str(audio), cause, "download or unpack the audio again", code="empty-audio"))
+    return {item: found[item] for item in items}
 
 
 def _stem(name: str) -> str:

@@ -96,19 +96,30 @@ def run_process(
     return Log(status, stdout.text(), stderr.text())
 
 
+def remove_container(program: str, name: str) -> None:
+    """Stop a container at once and remove it, if it is there."""
+    run_process([program, "kill", name], 60)
+    run_process([program, "rm", "--force", name], 60)
+
+
 def run_container(
-    program: str, arguments: Sequence[str], seconds: int, *, watch: Watch | None = None, one_stream: bool = False
+    program: str,
+    arguments: Sequence[str],
+    seconds: int,
+    *,
+    watch: Watch | None = None,
+    one_stream: bool = False,
+    name: str | None = None,
 ) -> Log:
     """Run a new container without network. It is removed afterwards, also after a time-out or Ctrl-C."""
-    name = f"speechboard-{uuid.uuid4().hex}"
+    name = name or f"speechboard-{uuid.uuid4().hex}"
     command = [program, "run", "--rm", f"--name={name}", "--network=none", "--env=PYTHONUNBUFFERED=1", *arguments]
     log = None
     try:
         log = run_process(command, seconds, watch=watch, one_stream=one_stream)
     finally:
         if not log or log.status is None or log.status < 0:  # a container outlives the engine's own process
-            run_process([program, "kill", name], 60)
-            run_process([program, "rm", "--force", name], 60)
+            remove_container(program, name)
     return log
 
 

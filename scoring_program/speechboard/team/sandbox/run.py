@@ -13,9 +13,10 @@ from speechboard.core.files.archive import MEGABYTE, Limits
 from speechboard.core.pipeline import load_submission
 from speechboard.core.problems import Refused, counted, printable, shorten, some
 from speechboard.core.progress import Advance, Progress
+from speechboard.core.system_upload import SCRIPT
 from speechboard.core.texts import Submission
 from speechboard.team.sandbox.disguise import Disguise
-from speechboard.team.sandbox.sandbox import SCRIPT, Sandbox
+from speechboard.team.sandbox.sandbox import Sandbox
 
 _KILLED = (137, -9)  # as a shell and as Python report SIGKILL
 _ROOM_FOR_SCRATCH = 8  # times the limits on an upload
@@ -31,6 +32,7 @@ class Run:
     seconds: float
     log: str  # its last megabyte, without control characters
     fault: str  # why it has no output
+    filled_output: bool = False  # it was stopped for writing too much
 
     @property
     def was_cut_short(self) -> bool:
@@ -136,4 +138,4 @@ class Runner:
                 except (OSError, RecursionError):
                     fault = f"the output of {SCRIPT} can't be read, for its permissions or its depth"
         text = "".join(f"{printable(line)}\n" for line in log.stdout.expandtabs().splitlines())
-        return Run(names, log.status, seconds, text, fault), written
+        return Run(names, log.status, seconds, text, fault, watch.is_full), written

@@ -11,13 +11,23 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from speechboard.core.problems import Problem, SetupError, shorten
-from speechboard.team.sandbox.processes import Log, Watch, check_engine_name, offline_prefix, run_container, run_process
+from speechboard.core.system_upload import SCRIPT
+from speechboard.team.sandbox.processes import (
+    Log,
+    Watch,
+    check_engine_name,
+    offline_prefix,
+    remove_container,
+    run_container,
+    run_process,
+)
 
-SCRIPT = "run.sh"
 _TASK_VARIABLE = "SPEECHBOARD_TASK"
 _SYSTEM, _AUDIO, _OUTPUT = "/speechboard/system", "/speechboard/audio", "/speechboard/output"
 _MOST_PROCESSES = 4096  # threads count too
 _PROBE_SECONDS = 300
+# A script must not end with a status of the engine's own, or it could pass its failure off as the machine's.
+_KEEP_ENGINE_STATUSES = 'sh "$@"; status=$?; case $status in 12[567]) exit 1;; esac; exit $status'
 
 
 @dataclass(frozen=True)
@@ -27,8 +37,9 @@ class Job:
     system: Path
     task: str | None
     seconds: int
-    memory_gb: int
+    memory_mb: int
     gpus: str | None
+    unattended_as: str | None = None  # the container's name, if nobody watches the run
 
 
 class Sandbox(Protocol):
@@ -90,7 +101,7 @@ def _user_options(program: str, seconds: int) -> list[str]:
 
 
 def _restrictions(program: str, job: Job) -> list[str]:
-    memory = f"{job.memory_gb}g"
+    memory = f"{job.memory_mb}m"
     return [
         *("--pull=never", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
         "--security-opt=label=disable",  # or SELinux would need the team's folder relabelled
@@ -149,8 +160,12 @@ class ContainerSandbox:
 
     def run(self, audio: Path, output: Path, watch: Watch) -> Log:
         """Run the script in a new container."""
-        arguments = self._arguments(audio, output, [SCRIPT, _AUDIO, _OUTPUT])
-        return run_container(self._program, arguments, self._job.seconds, watch=watch, one_stream=True)
+        command, name = [SCRIPT, _AUDIO, _OUTPUT], self._job.unattended_as
+        if name:
+            command = ["-c", _KEEP_ENGINE_STATUSES, "sh", *command]
+            remove_container(self._program, name)  # one that outlived a killed run
+        arguments = self._arguments(audio, output, command)
+        return run_container(self._program, arguments, self._job.seconds, watch=watch, one_stream=True, name=name)
 
 
 def open_sandbox(engine: str, image: str | None, job: Job) -> Sandbox:

@@ -1,0 +1,1 @@
+"""`serve`: scoring a hidden test set on the organiser's machine."""
