@@ -97,8 +97,10 @@ def _check_paths(members: list[Member]) -> None:
     """Refuse paths that can't all be written, which a zip with both kinds of slash may hold."""
     files = {member.parts for member in members}
     folders = {parts[:depth] for parts in files for depth in range(len(parts))}
-    if len(files) < len(members) or files & folders:
-        raise Refused(Problem(THE_SYSTEM, "two of its files have one path", "pack it again", code="path-clash"))
+    names_a_drive = any(Path(part).drive for parts in files for part in parts)  # only on Windows
+    if len(files) < len(members) or files & folders or names_a_drive:
+        cause = "its paths clash, or lead out of its folder"
+        raise Refused(Problem(THE_SYSTEM, cause, "pack it again", code="path-clash"))
 
 
 def _check_script(script: Member | None) -> None:

@@ -94,16 +94,15 @@ def rank(
     if fetched:
         check_deadline(fetched, cutoff)
     screening = screen(downloads.uploads, roster, cutoff)
+    if rules.takes_systems:
+        screening = with_outputs(screening, submissions, challenge, rules, texts)
 
     evaluator = open_evaluator(challenge, texts, Options(workers=workers, is_reused=True, has_diagnostics=False))
     baseline = evaluator.baseline_outcomes()  # first, so that forked workers inherit its work on the references
     inspector = challenge.inspector(texts) or Inspector()
     grouper = Grouper(evaluator, columns, challenge.item_noun, is_public=True) if columns else None
     selector = Selector(challenge, texts, evaluator, rules.sealed, screening.states, inspector, grouper)
-    in_time = screening.in_time
-    if rules.takes_systems:
-        in_time = with_outputs(in_time, submissions, challenge, rules, texts)
-    entries = selector.select(in_time, roster, progress)
+    entries = selector.select(screening.in_time, roster, progress)
     known_verdicts += kept_verdicts(submissions, {entry.digest for entry in entries})
     by_file = {decision.file: decision for decision in screening.decisions} | selector.decisions
     decisions = tuple(by_file[upload.name] for upload in downloads.uploads)

@@ -19,7 +19,8 @@ from speechboard.core.files.output import Output
 from speechboard.core.problems import Problem, Refused, SetupError, organiser_input
 from speechboard.core.system_upload import SystemUpload, open_system, read_system_upload
 from speechboard.core.texts import Reference
-from speechboard.organiser.rank.downloads import Upload
+from speechboard.organiser.rank.deadline import Screening
+from speechboard.organiser.rank.site_records import State
 from speechboard.organiser.verify.verdict import Verdict, read_verdicts
 
 RUNS = "system-runs"
@@ -72,8 +73,11 @@ class KeptRun:
             return open_zip(str(self.folder / OUTPUT), io.BytesIO(data), NO_LIMITS, test_entries=True)
 
 
-def _output_of(challenge: Challenge, phase: Phase, reference: Reference, path: Path) -> Archive:
+def _output_of(challenge: Challenge, phase: Phase, reference: Reference, path: Path, state: State | None) -> Archive:
     run = KeptRun.of(read_system_upload(challenge, phase, open_system(path), reference), path.parent)
+    if not run.has_result and state is State.FAILED:
+        cause = "it failed or was cancelled on the site before it was run"
+        raise Refused(Problem(path.name, cause, "send it again", code="system-not-run"))
     if not run.has_result:
         cause = f"it is a system, and {RUNS} beside it has no run of it"
         fix = "let `speechboard serve` run it, and rank the folder that `serve` keeps"
@@ -82,15 +86,24 @@ def _output_of(challenge: Challenge, phase: Phase, reference: Reference, path: P
 
 
 def with_outputs(
-    uploads: Sequence[Upload], folder: Path, challenge: Challenge, phase: Phase, reference: Reference
-) -> list[Upload]:
-    """Return the uploads of a phase that takes systems, so that each opens as its system's output."""
+    screening: Screening, folder: Path, challenge: Challenge, phase: Phase, reference: Reference
+) -> Screening:
+    """Make each upload that was in time open as its system's output.
+
+    That the site accepted a system says nothing of its run, so that state is dropped.
+    """
     if not (folder / RUNS).is_dir():
         cause = f"the phase {phase.name} takes systems, and this has no folder {RUNS} with their runs"
         fix = "give the phase's folder in the --output of `speechboard serve`"
         raise SetupError(Problem(str(folder), cause, fix, code="system-not-run"))
     output_of = partial(_output_of, challenge, phase, reference)
-    return [replace(upload, open=partial(output_of, folder / upload.name)) for upload in uploads]
+    uploads = []
+    for upload in screening.in_time:
+        uploads.append(
+            replace(upload, open=partial(output_of, folder / upload.name, screening.states.get(upload.name)))
+        )
+    states: dict[str, State] = {name: state for name, state in screening.states.items() if state is not State.ACCEPTED}
+    return replace(screening, in_time=uploads, states=states)
 
 
 def kept_verdicts(folder: Path, digests: Collection[str]) -> list[Verdict]:
