@@ -81,6 +81,7 @@ def test_what_costs_nothing_is_not_named(one_table, heard, cleaning):
     report = one_table(["ba ko"], [heard], "--normalise", cleaning)
     assert report["scores"]["task1_wer"] == 0.5
     assert costs(report) == {}
+    assert report["warnings"] == []
 
 
 def sentences(count, seed=0):
@@ -107,6 +108,11 @@ def test_no_break_spaces_in_a_note_are_priced_and_a_tables_bars_are_no_tokens(sc
     said = {"1": "Chest pain for 2 days."}
     report = score_notes({"summaries.jsonl": jsonl({"1": "| Chest\u202fpain | for 2\xa0days |"})}, said).report
     assert costs(report, "concept_f1") == approx({"spaces": 1 / 3}, abs=1e-5)
+
+
+def test_check_names_no_break_spaces_in_notes(tmp_path):
+    write(tmp_path, {"notes.jsonl": jsonl({"1": "For 2\u202fdays."}), "ids.jsonl": jsonl({"1": ""})})
+    assert "No-break" in cli("check", LIGHT, tmp_path / "notes.jsonl", "--reference", tmp_path / "ids.jsonl").ok().err
 
 
 def test_score_opens_with_the_dearest_cause_and_leads_to_the_explorer(tmp_path):

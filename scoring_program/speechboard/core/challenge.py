@@ -73,6 +73,10 @@ class Challenge(ABC):
         """Return what adds the kind's own part to a report."""
         return Reporter()
 
+    def cleaned(self, subset: str, texts: Sequence[str]) -> Sequence[str]:
+        """Return some texts as they are scored. It needs no reference."""
+        return texts
+
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """Return the upload that a shorter form stands for, which `score` takes and the platform doesn't."""
         return archive

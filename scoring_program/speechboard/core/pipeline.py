@@ -1,5 +1,6 @@
 """The one path from files to scores, for the platform, the starting kit, the Python API and every command."""
 
+import operator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from speechboard.core.metrics.causes import LOOPS, STRAY_OUTPUT, is_looping, may
 from speechboard.core.problems import Findings, Problem, SetupError, organiser_input, some
 from speechboard.core.receipt import Receipt, counted_lines, file_lines, not_entered_lines
 from speechboard.core.result import Result
+from speechboard.core.tasks import subset_of
 from speechboard.core.texts import Admission, Reference, Submission
 from speechboard.core.uploads import visible_files
 
@@ -37,14 +39,22 @@ def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
     return reference
 
 
-def _stray_output_warnings(submission: Submission) -> tuple[str, ...]:
-    """Name the causes that show without a reference. Only `score` and `explore` can price them."""
+def _stray_output_warnings(challenge: Challenge, submission: Submission) -> tuple[str, ...]:
+    """Name the causes that show without a reference, unless the cleaning undoes them.
+
+    Only `score` and `explore` can price them.
+    """
     findings = Findings()
     for part, texts in submission.parts.items():
-        suspects = list(filter(may_have_stray_output, texts.values()))
+        subset, whole = subset_of(part), "".join(texts.values())
+        suspects = list(filter(may_have_stray_output, texts.values())) if may_have_stray_output(whole) else []
         for cause in STRAY_OUTPUT:
-            if affected := sum(cause.repair(text) != text for text in suspects):
-                findings.warn(f"{cause.title} are scored as words ({cause.advice})", f"{affected:,} in {part}")
+            stray = [text for text in suspects if cause.repair(text) != text]
+            if not stray:
+                continue
+            repaired = challenge.cleaned(subset, list(map(cause.repair, stray)))
+            if affected := sum(map(operator.ne, challenge.cleaned(subset, stray), repaired)):
+                findings.warn(f"{cause.title} are scored as they are ({cause.advice})", f"{affected:,} in {part}")
         if is_looping(max(texts.values(), key=len, default="")):
             findings.warn(f"The longest output is mostly repetition, and is scored as it is ({LOOPS.advice})", part)
     return findings.warnings()
@@ -79,7 +89,7 @@ def load_submission(
     check_totals(archive.name, len(read), size, challenge.settings.limits)
     return replace(
         submission,
-        warnings=(*submission.warnings, *_stray_output_warnings(submission)),
+        warnings=(*submission.warnings, *_stray_output_warnings(challenge, submission)),
         receipt=_receipt(challenge, archive, reference, submission),
     )
 

@@ -21,7 +21,8 @@ _DECODER_TOKEN = re.compile(
     r"⁇|(?i:</?(?:unk|pad|s|eos|bos|blk|blank)>)|\[(?:PAD|UNK|CLS|SEP|MASK)\]|<\|[\w.]{1,30}\|>"
     r"|\A[^<>\n]{0,40}<asr_text>"  # all before this tag is the model's own preamble
 )
-_NO_BREAK_SPACE = re.compile("[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}]")
+_NO_BREAK_SPACES = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{FIGURE SPACE}"
+_NO_BREAK_SPACE = re.compile(f"[{_NO_BREAK_SPACES}]")
 HALF_SPACE = "\N{ZERO WIDTH NON-JOINER}"
 # Arabic and Hebrew vowel marks, which a writer may leave out.
 _OPTIONAL_MARKS = re.compile(f"[\u064b-\u0652\u0670\u05b0-\u05bd\u05bf\u05c1\u05c2\u05c7{HALF_SPACE}]")
@@ -216,20 +217,20 @@ LOST_ENDINGS = Cause("endings", "Lost endings", "decode long audio in windows, a
 WORD_BOUNDARIES = Cause("boundaries", "Split or joined words", "put spaces where the training texts do")
 
 # These show in a prediction alone.
-STRAY_OUTPUT = (THINK_BLOCKS, DECODER_TOKENS)
+STRAY_OUTPUT = (THINK_BLOCKS, DECODER_TOKENS, NO_BREAK_SPACES)
 # These show only beside the reference.
 SPELLING = (LOOK_ALIKES, LETTER_CASE, PUNCTUATION, OPTIONAL_MARKS)
 
 
 def may_have_stray_output(text: str) -> bool:
     """Tell quickly whether a text has any of the signs that `STRAY_OUTPUT` looks for."""
-    return "<" in text or "[" in text or "|" in text or "⁇" in text or "▁" in text
+    return any(map(text.__contains__, f"<[|⁇▁{_NO_BREAK_SPACES}"))
 
 
-def habit_repairs(prediction: str, *further: Habit) -> dict[Cause, Repaired]:
-    """Take reasoning, decoder tokens, loops and any further habits out of a prediction, each by itself."""
+def habit_repairs(prediction: str) -> dict[Cause, Repaired]:
+    """Take stray output and loops out of a prediction, each by itself, where it has them."""
     repairs: dict[Cause, Repaired] = {}
-    for habit in (*STRAY_OUTPUT, LOOPS, *further):
+    for habit in (*STRAY_OUTPUT, LOOPS):
         repaired = habit.repair(prediction)
         if repaired != prediction:
             repairs[habit] = Repaired(repaired)

@@ -1,6 +1,6 @@
 """How an ASR challenge is read and counted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from speechboard.core.metrics.causes import Cause, Repaired
 from speechboard.core.problems import Problem, Refused, SetupError, shorten, some
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
 from speechboard.kinds.asr.contents import Contents
-from speechboard.kinds.asr.counts import AsrCounter
+from speechboard.kinds.asr.counts import AsrCounter, cleaned_texts
 from speechboard.kinds.asr.edition import CER, WER, AsrFile, meaningless_settings, read_rules
 from speechboard.kinds.asr.reference import read_reference
 from speechboard.kinds.asr.report import AsrReporter
@@ -54,6 +54,9 @@ class AsrChallenge(Challenge):
 
     def reporter(self, evaluator: Evaluator) -> AsrReporter:
         return AsrReporter(self.rules, self.tasks)
+
+    def cleaned(self, subset: str, texts: Sequence[str]) -> Sequence[str]:
+        return cleaned_texts(self.rules.languages[subset], texts)
 
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """One language's table stands for an upload with that table in the language's first folder."""

@@ -9,7 +9,6 @@ from pathlib import Path
 from speechboard.core.files.archive import Archive, Member
 from speechboard.core.files.documents import load_schema
 from speechboard.core.files.tables import heading
-from speechboard.core.metrics.causes import is_looping
 from speechboard.core.problems import Findings, Problem, Refused, shorten, some
 from speechboard.core.texts import Admission, Reference, Submission, Texts
 from speechboard.core.uploads import (
@@ -177,7 +176,6 @@ def _warn_about(notes: Texts, missing: list[str], findings: Findings) -> None:
         "The official metrics read decomposed accents as other words: save these notes as Unicode NFC": [
             name for name, note in notes.items() if _DECOMPOSED.search(note)
         ],
-        "Looping notes were scored as they are": [name for name, note in notes.items() if is_looping(note)],
     }
     for message, names in oddities.items():
         if names:

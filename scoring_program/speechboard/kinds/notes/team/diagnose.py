@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from speechboard.core.metrics.causes import BLANKS, NO_BREAK_SPACES, Cause, Repaired, habit_repairs
+from speechboard.core.metrics.causes import BLANKS, Cause, Repaired, habit_repairs
 from speechboard.core.problems import shorten
 from speechboard.kinds.notes.concepts import Concept
 from speechboard.kinds.notes.counts import NoteScore
@@ -101,4 +101,4 @@ def repairs(reference: str, prediction: str) -> dict[Cause, Repaired]:
     """Repair a note once for each cause that it shows."""
     if not has_words(prediction):
         return {BLANKS: Repaired("", {metric.key: 1 for metric in METRICS})}
-    return habit_repairs(prediction, NO_BREAK_SPACES)
+    return habit_repairs(prediction)
