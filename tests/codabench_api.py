@@ -161,6 +161,17 @@ def _rename_dataset(site, request, number):
     return _dataset(dataset)
 
 
+@route("DELETE", "datasets/<id>/")
+def _delete_dataset(site, request, number):
+    dataset = _found(
+        {each.id: each for each in site.datasets.values() if each.owner == request.account}, number, "Data"
+    )
+    if any(dataset in task.parts.values() for task in site.tasks.values()):
+        raise StopError(400, {"error": "Cannot delete dataset: dataset is in use"})
+    del site.datasets[dataset.key]
+    return Reply(204, b"")
+
+
 # Views outside the API, for which a token counts for nothing
 
 
@@ -584,7 +595,16 @@ def _run_again(site, request, number):
     upload = _upload(site, request, number)
     if not upload.phase.competition.is_organiser(request.account) or upload.steps_left:
         raise StopError(403, "Cannot request a re-run on a submission that has not finished processing.")
-    return {"id": site.add_upload(upload.phase, upload.owner, upload.data).id}
+    return {"id": site.add_upload(upload.phase, upload.owner, upload.data, is_copy=True).id}
+
+
+@route("POST", "submissions/<id>/run_submission/")
+def _run_held(site, request, number):
+    upload = _upload(site, request, number)
+    if not upload.phase.competition.is_organiser(request.account) or upload.status != "Submitting":
+        raise StopError(403, "Cannot run a submission which is not in submitting status")
+    upload.runs += 1
+    return {"id": number}
 
 
 # The board

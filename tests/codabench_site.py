@@ -23,6 +23,8 @@ Three more changes of later releases each have a switch, and `site.use_newer_way
 unless `page_size` says 100, 500 or all) and `scores_are_fixed` (no `submission_scores` route).
 `site.submit_crowd(address, "Test", zip_paths)` enters one zip for each of up to 120 accounts, those of CROWD.
 
+With `auto_run_submissions` off, an upload is held until it is run, and `upload.runs` counts the times.
+
 An upload moves on by one state each time it is polled, and is Finished one poll before it has scores. Reading a list
 or a board ends every run. `site.worker_is_paused = True` stops both. The accounts are in ACCOUNTS, each with the
 password `<name>-local-pw`. `site.display_names` and `site.organizations` are by account.

@@ -143,6 +143,7 @@ class Upload:
     status: str = "Submitting"
     scores: list = field(default_factory=list)  # as the API gives them
     on_board: bool = False
+    runs: int = 1  # how often it was started: none while the site holds it
     is_deleted: bool = False  # by its team: it stays in the list, without its file
     logs: dict = field(default_factory=dict, repr=False)
     outputs: dict = field(default_factory=dict, repr=False)
@@ -302,6 +303,7 @@ class State:
             "docker_image": values["docker_image"],
             "contact_email": values.get("contact_email"),
             "reward": values.get("reward"),
+            "auto_run_submissions": values.get("auto_run_submissions", True),
             "fact_sheet": None,
             "queue": None,
         }
@@ -336,8 +338,9 @@ class State:
         competition.participants.append(participant)
         return participant
 
-    def add_upload(self, phase, owner, data, organization=None):
+    def add_upload(self, phase, owner, data, organization=None, is_copy=False):
         upload = Upload(self.new_id("upload"), phase, owner, data, self._tick(), organization)
+        upload.runs = int(is_copy or phase.competition.fields["auto_run_submissions"])
         self.uploads[upload.id] = upload
         return upload
 
@@ -363,7 +366,7 @@ class State:
             self.put_on_board(upload)
 
     def advance(self, upload):
-        if self.worker_is_paused or not upload.steps_left:
+        if self.worker_is_paused or not upload.runs or not upload.steps_left:
             return
         step = upload.steps_left.pop(0)
         if step == "ended":

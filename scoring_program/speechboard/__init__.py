@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from speechboard.organiser.rank.standings import Standings as Standings
     from speechboard.organiser.reproduce.reproduce import Reproduction as Reproduction
     from speechboard.organiser.reproduce.reproduce import reproduce as reproduce
+    from speechboard.organiser.serve.serve import Served as Served
+    from speechboard.organiser.serve.serve import serve as serve
     from speechboard.organiser.site.approve import Approvals as Approvals
     from speechboard.organiser.site.approve import approve as approve
     from speechboard.organiser.site.fetch import Fetched as Fetched

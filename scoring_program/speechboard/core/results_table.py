@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
 TABLE_FILE = "results.table"  # JSON, under a suffix that no reader of references takes for its own
 _WORKER_FILE = "metadata"
@@ -23,28 +24,39 @@ class KnownResult:
 
     scores: Mapping[str, float]  # by column
     page: str  # HTML
+    refusal: str = ""  # why the upload fails, in which case it has no scores
 
     def files(self) -> dict[str, bytes]:
         """Return the scoring program's output, by file name."""
-        return {"scores.json": json.dumps(self.scores).encode(), "detailed_results.html": self.page.encode()}
+        page = {"detailed_results.html": self.page.encode()}
+        return page if self.refusal else {"scores.json": json.dumps(self.scores).encode(), **page}
 
 
-def _digest(files: Iterable[tuple[tuple[str, ...], bytes]]) -> str:
-    """Hash names and contents, apart from what a worker and the ingestion step do to an upload."""
+def _hash(stream: IO[bytes]) -> str:
+    """Hash a file piece by piece, since a model may not fit in memory."""
+    digest = hashlib.sha256()
+    with stream:
+        for piece in iter(lambda: stream.read(1 << 20), b""):
+            digest.update(piece)
+    return digest.hexdigest()
+
+
+def _digest(files: Iterable[tuple[tuple[str, ...], str]]) -> str:
+    """Hash names and their files' hashes, apart from what a worker and the ingestion step do to an upload."""
     hashes = set()
-    for (top, *below), data in files:
+    for (top, *below), file_hash in files:
         if top == _WORKER_FILE and not below:
             continue
         # Ingestion puts underscores after a folder of that name, and some workers then add the folder as it was.
         name = (_WORKER_FILE if top.rstrip("_") == _WORKER_FILE else top, *below)
-        hashes.add((name, hashlib.sha256(data).hexdigest()))
+        hashes.add((name, file_hash))
     return hashlib.sha256(json.dumps(sorted(hashes)).encode()).hexdigest()
 
 
 def folder_digest(folder: Path) -> str:
     """Return the digest of an upload as a worker has unzipped it."""
     paths = [path for path in folder.rglob("*") if path.is_file() and not path.is_symlink()]
-    return _digest((path.relative_to(folder).parts, path.read_bytes()) for path in paths)
+    return _digest((path.relative_to(folder).parts, _hash(path.open("rb"))) for path in paths)
 
 
 def zip_digest(data: bytes) -> str:
@@ -55,7 +67,7 @@ def zip_digest(data: bytes) -> str:
             parts = tuple(part for part in entry.orig_filename.split("/") if part not in ("", ".", ".."))
             if parts and not entry.orig_filename.endswith("/"):
                 entries[parts] = entry
-        return _digest((parts, archive.read(entry)) for parts, entry in entries.items())
+        return _digest((parts, _hash(archive.open(entry))) for parts, entry in entries.items())
 
 
 def table_file(results: Mapping[str, KnownResult], otherwise: KnownResult | None = None) -> dict[str, bytes]:
@@ -71,7 +83,7 @@ def look_up(reference: Path, upload: Path) -> KnownResult | None:
         return None
     table = json.loads((reference / TABLE_FILE).read_bytes())
     row = table["results"].get(folder_digest(upload), table["otherwise"])
-    return KnownResult(row["scores"], row["page"]) if row else None
+    return KnownResult(**row) if row else None
 
 
 def _score_from_table(given: Path, output: Path) -> None:

@@ -28,6 +28,7 @@ from speechboard.team.site.competitions import Competition, SiteDataset, SitePha
 from speechboard.team.site.connection import AskSignIn, Site, check_order, competition_address
 from speechboard.team.site.datasets import digest_of, files_under, open_dataset, open_link, open_zip, read_label
 from speechboard.team.site.entries import SiteUpload
+from speechboard.worker import NO_SCORE
 
 
 def _period(phase: SitePhase) -> str:
@@ -154,6 +155,11 @@ class _Kit:
     def takes_systems(self) -> bool:
         phase = self.challenge.phase_of(self.ids.manifest)
         return phase is not None and phase.takes_systems
+
+    @property
+    def gives_feedback(self) -> bool:
+        phase = self.challenge.phase_of(self.ids.manifest)
+        return phase is not None and phase.feedback != "none"
 
     def tasks(self) -> list[str]:
         """List the rankings that the phase has items for."""
@@ -313,10 +319,14 @@ def _unranked(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, packed
 
 
 def _result(site: Site, phase: SitePhase, kit: _Kit, entry: SiteUpload, checked: Checked, packed: Path) -> Submitted:
-    is_sealed = kit.is_final and phase.hide_output
+    is_sealed = kit.is_final and phase.hide_output and not kit.gives_feedback
     # A sealed phase's other columns hold placeholders.
     keys = [COVERAGE] if is_sealed else [*(column.key for column in kit.challenge.columns), COVERAGE]
     scores = {key: float(entry.cells[key].value) for key in keys if key in entry.cells}
+    if not is_sealed and any(abs(score) == NO_SCORE for score in scores.values()):
+        scores = {key: score for key, score in scores.items() if abs(score) != NO_SCORE}
+        if scores.keys() == {COVERAGE}:  # it ran before the organisers' machine had scored it
+            scores = {}
     reason = entries.failure_reason(site, phase, entry) if entry.state == "Failed" else ""
     unranked = {} if is_sealed else _unranked(site, phase, kit, entry, packed)
     return Submitted(

@@ -29,7 +29,9 @@ def _date(moment: datetime) -> str:
 
 
 def _description(stage: Stage) -> str:
-    return "Uploads are checked now, and scored after the deadline." if stage.sealed else "Uploads are scored at once."
+    if stage.hides_scores:
+        return "Uploads are checked now, and scored after the deadline."
+    return "Uploads are scored in turn, on the organisers' machine." if stage.sealed else "Uploads are scored at once."
 
 
 def _task(index: int, stage: Stage) -> dict[str, Any]:

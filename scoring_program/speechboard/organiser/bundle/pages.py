@@ -49,10 +49,23 @@ _SEALING = (
     "The phase {names} is sealed. Your upload is checked in full and gets one number, `coverage`: the share of items "
     "that have a word. Every other column shows {no_score} or -{no_score}, which only holds the place of a score. "
     "The order on that leaderboard means nothing until the organisers unseal it after the deadline. "
-    "The phase hides its output, so a failed upload shows no reason: run `python kit.py check` from the starting kit, "
-    "which gives the same verdict with the reason."
+    "{on_failure}"
     "\n\n<!-- /sealed -->"
 )
+_NO_REASON = (
+    "The phase hides its output, so a failed upload shows no reason: run `python kit.py check` from the starting kit, "
+    "which gives the same verdict with the reason."
+)
+_SERVING = (
+    "The phase {name} is scored on the organisers' machine, where its references stay. Your upload waits in the state "
+    "Submitting until its turn, and keeps its time. {feedback}A refused upload fails and uses none of your quota. "
+    "`python kit.py submit` prints the reason.{prize}"
+)
+_FEEDBACK = {
+    "none": "",
+    "scores": "You then get its row on the leaderboard. ",
+    "report": "You then get its row on the leaderboard, and a report on its Detailed Results page. ",
+}
 _SYSTEM_STEPS = """\
     python kit.py try my-system --audio corpus --reference references
     python kit.py submit my-system ADDRESS
@@ -149,7 +162,9 @@ def _phases_table(stages: Sequence[Stage]) -> str:
         phase = stage.phase
         closes = f"{phase.end:%Y-%m-%d %H:%M}" if phase.end else "open"
         uploads = f"{phase.max_submissions:,} ({phase.max_submissions_per_day:,} a day)"
-        scores = "after the deadline" if stage.sealed else "at once"
+        scores = "in turn" if stage.sealed else "at once"
+        if stage.hides_scores:
+            scores = "after the deadline"
         rows.append((phase.name, f"{phase.start:%Y-%m-%d %H:%M}", closes, uploads, scores))
     return markdown_table(Grid("", ("Phase", "Opens (UTC)", "Closes (UTC)", "Uploads", "Scores"), rows))
 
@@ -183,11 +198,26 @@ def system_rules(phases: Iterable[Phase]) -> str:
     return "\n\n".join([*paragraphs, _SYSTEM_STEPS]) if paragraphs else ""
 
 
+def _sealing(challenge: Challenge, stages: Sequence[Stage]) -> str:
+    """Say how the sealed phases work. `unseal` removes only what is said of hidden scores."""
+    paragraphs = []
+    if hidden := [stage for stage in stages if stage.hides_scores]:
+        names = " and ".join(markdown_text(stage.phase.name) for stage in hidden)
+        on_failure = "" if all(stage.is_served for stage in hidden) else _NO_REASON
+        paragraphs.append(_SEALING.format(names=names, no_score=NO_SCORE, on_failure=on_failure))
+    for stage in stages:
+        if stage.is_served:
+            phase = stage.phase
+            prize = "" if phase == challenge.settings.deciding_phase else " This phase awards no prize."
+            name, feedback = markdown_text(phase.name), _FEEDBACK[phase.feedback]
+            paragraphs.append(_SERVING.format(name=name, feedback=feedback, prize=prize))
+    return "\n\n".join(paragraphs)
+
+
 def placeholders(bundler: Bundler[Any], title: str, notice: str, stages: Sequence[Stage]) -> dict[str, str]:
     """Return the Markdown for every placeholder."""
     challenge: Challenge = bundler.challenge
     development = next((stage.reference for stage in stages if not stage.phase.sealed), None)
-    sealed_names = " and ".join(markdown_text(stage.phase.name) for stage in stages if stage.sealed)
     phases = list(challenge.settings.phases.values())
     return bundler.page_values(development) | {
         "title": markdown_text(title),
@@ -195,7 +225,7 @@ def placeholders(bundler: Bundler[Any], title: str, notice: str, stages: Sequenc
         "phases": _phases_table(stages),
         "prizes": _prizes_table(challenge),
         "limits": _limits_in_words(challenge.settings.limits),
-        "sealing": _SEALING.format(names=sealed_names, no_score=NO_SCORE) if sealed_names else "",
+        "sealing": _sealing(challenge, stages),
         "systems": system_rules(stage.phase for stage in stages),
         "home_split": next((phase.split for phase in phases if not phase.sealed), "train"),
     }

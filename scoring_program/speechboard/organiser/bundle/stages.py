@@ -14,6 +14,7 @@ from speechboard.core.manifest import Manifest
 from speechboard.core.paths import PACKAGE_FOLDER
 from speechboard.core.pipeline import load_reference
 from speechboard.core.problems import Findings, Problem, SetupError, organiser_input, some
+from speechboard.core.results_table import table_file
 from speechboard.core.texts import Reference
 from speechboard.organiser.bundle.bundler import Bundler
 
@@ -29,10 +30,21 @@ class Stage:
     sealed: bool
     secrets: Mapping[str, str] = field(repr=False)  # the sealed texts by id, only to search the finished bundle for
 
+    @property
+    def is_served(self) -> bool:
+        """Whether its uploads wait for `serve`."""
+        return self.sealed and self.phase.is_served
+
+    @property
+    def hides_scores(self) -> bool:
+        """Whether its scores come only after the deadline."""
+        return self.sealed and self.phase.feedback == "none"
+
     def reference_files(self, bundler: Bundler[Any], options: Options) -> Files:
         """Return the reference data of the phase's task."""
         manifest = Manifest(phase=self.phase.key, sealed=self.sealed)
-        return bundler.reference_files(self.reference, options) | manifest.as_file()
+        table = table_file({}) if self.is_served else {}  # which `serve` fills
+        return bundler.reference_files(self.reference, options) | manifest.as_file() | table
 
     def id_files(self, bundler: Bundler[Any]) -> Files:
         """Return a reference of the ids alone, for the starting kit."""

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from speechboard import __version__
-from speechboard.organiser.cli import close, launch
+from speechboard.organiser.cli import close, launch, serve
 from speechboard.team.cli import commands
 from speechboard.team.cli.program import make_app, run
 
@@ -15,7 +15,7 @@ app = make_app(
         "Score": (launch.demo, commands.score, commands.check, commands.pack, commands.submit),
         "Improve": (commands.explore, commands.compare),
         "Launch": (launch.init, commands.prepare, launch.bundle, launch.dry_run),
-        "Host": (launch.publish, launch.approve),
+        "Host": (launch.publish, launch.approve, serve.serve),
         "Close": (
             close.fetch,
             close.rank,

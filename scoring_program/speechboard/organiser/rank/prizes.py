@@ -1,6 +1,6 @@
 """Who gets the prize.
 
-1. Only the deciding phase pays, and only once it has ended.
+1. Only the deciding phase pays, and only once it has ended and no upload that was in time waits for `serve`.
 2. A task's prize goes to its best-ranked team that is not under `no_prize`. Teams that tie share it.
 3. It is provisional until a verdict confirms the entry in that task.
 
@@ -20,6 +20,7 @@ from speechboard.organiser.rank.deadline import Cutoff
 from speechboard.organiser.rank.entries import Entry
 from speechboard.organiser.rank.fates import Concern, Flag
 from speechboard.organiser.rank.rankings import Ranking
+from speechboard.organiser.rank.site_records import State
 from speechboard.organiser.rank.stored import RankingRow, Role
 from speechboard.organiser.site.fetch_record import FetchRecord
 
@@ -66,9 +67,12 @@ def _with_prize(row: RankingRow, prize: str, sharing: int, is_provisional: bool)
     return replace(row, prize=prize, provisional=is_provisional, note=note)
 
 
-def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff, is_deciding: bool) -> str:
+def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff, is_deciding: bool, is_served: bool = False) -> str:
     """Say that the phase hasn't ended, or return an empty text. Only the deciding phase has a prize to wait for."""
     reason = _why_interim(fetched, cutoff)
+    if not reason and is_served and (waiting := _waiting_uploads(cutoff)):
+        cause = f"uploads that were in time still wait ({some(waiting)})"
+        return f"These standings are interim, and award no prize: {cause}. Run `serve`, and then rank again."
     if not reason:
         return ""
     if not is_deciding:
@@ -94,6 +98,17 @@ def _why_interim(fetched: FetchRecord | None, cutoff: Cutoff) -> str:
     if not fetched:
         return f"the phase takes uploads {until}"
     return f"the uploads were fetched at {moment:%Y-%m-%d %H:%M:%S} UTC, and the phase takes them {until}"
+
+
+def _waiting_uploads(cutoff: Cutoff) -> list[str]:
+    """List the ids of the teams' uploads that were in time and have not ended. Each may be its team's entry."""
+    waiting = []
+    for record in cutoff.records.values():
+        is_late = cutoff.why_late(record.id, record.submitted)
+        is_entry = not (is_late or record.is_deleted or record.owner in cutoff.organisers)
+        if is_entry and record.state is State.PENDING:
+            waiting.append(str(record.id))
+    return waiting
 
 
 def machine_time() -> datetime:

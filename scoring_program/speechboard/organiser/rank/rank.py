@@ -117,7 +117,7 @@ def rank(
         flags += [Flag(entry.team.name, Concern.VERIFICATION, note) for note in entry.notes]
     teams_by_upload = {upload.name: roster.team_of(upload).name for upload in downloads.uploads}
     flags += unapplied_failures(known_verdicts, entries, teams_by_upload)
-    interim = interim_notice(fetched, cutoff, rules == challenge.settings.deciding_phase)
+    interim = interim_notice(fetched, cutoff, rules == challenge.settings.deciding_phase, rules.is_served)
     is_deciding = phase_pays(challenge, rules, bool(interim), findings)
     tables, remarks = _tables(challenge, texts, baseline, entries, without_entry, is_deciding)
     flags += moved_prizes(tables)

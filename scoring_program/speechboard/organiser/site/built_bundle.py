@@ -16,6 +16,7 @@ from speechboard.core.files.archive import Archive, file_member, in_memory, zip_
 from speechboard.core.files.documents import yaml_bytes
 from speechboard.core.pipeline import load_reference
 from speechboard.core.problems import Problem, Refused, SetupError, organiser_input, refuse_all
+from speechboard.core.results_table import TABLE_FILE
 from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.bundle.competition import COMPETITION
 from speechboard.team.site.competitions import Page
@@ -57,6 +58,16 @@ class BundledPhase:
     def label(self, kind: str) -> Label:
         """Describe one of the datasets."""
         return Label(self.key, self.is_sealed, digest_of(self.datasets[kind]))
+
+    def holds_uploads(self, now: datetime) -> bool:
+        """Tell whether it is a served phase, and open."""
+        is_open = self.start <= now and (self.end is None or now <= self.end)
+        return is_open and self.is_served
+
+    @property
+    def is_served(self) -> bool:
+        """Whether its uploads wait for `serve`."""
+        return TABLE_FILE in self.task_data["reference_data"]
 
     def withholds_kit(self, now: datetime) -> bool:
         """Tell whether the kit stays off the site for now: it names the test items, and the site offers it at once."""

@@ -31,6 +31,7 @@ from speechboard.organiser.site.leaderboard import (
     upload_links,
 )
 from speechboard.team.site import competitions
+from speechboard.team.site.competitions import Competition, SitePhase
 from speechboard.team.site.connection import AskSignIn, Site, SiteError, competition_address
 from speechboard.team.site.entries import FINISHED, NOT_COUNTED, SiteUpload
 
@@ -105,55 +106,70 @@ def fetch(
     the account is an organiser's. `force` replaces a file in the way that is not as `fetch` saved it.
     """
     address = competition_address(competition)
-    results = Output(Path(output), [], force, are_results=False)
     with Site(address.site, sign_in) as site:
         found = competitions.read(site, address)
         found.require_organiser(site.account)
-        chosen = found.phase(phase)
-        # The time is taken before the list, so that no earlier upload can be missing from it.
-        record = FetchRecord(
-            format=1,
-            competition=str(address),
-            phase_id=chosen.id,
-            phase_name=chosen.name,
-            phase_end=chosen.end,
-            organisers=found.organisers,
-            uploads=(),
-            fetched_at=site.now(),
-        )
-        earlier = {}
-        if previous := _earlier_record(results.folder, record, force):
-            earlier = {upload.id: upload for upload in previous.uploads}
-            # The trial of someone who is no longer an organiser is still a trial.
-            record = replace(record, organisers=tuple(dict.fromkeys(previous.organisers + record.organisers)))
-        intact = _intact_files(results, earlier, force)
-        listed = list_uploads(site, chosen.id)
-        reruns = marked_reruns(found.pages)
-        sent_by_teams = {number: seen for number, seen in listed.items() if number in earlier or number not in reruns}
-        uploads = _merged(earlier, sent_by_teams, board_organisations(site, chosen.id))
-        uploads, sources = _with_deleted_originals(uploads, listed, reruns)
+        return fetch_phase(site, found, found.phase(phase), Path(output), force=force, progress=progress)
 
-        def save_record() -> FetchRecord:
-            current = replace(record, uploads=tuple(uploads.values()))
-            results.update(FETCH_RECORD, lambda _: record_bytes(current))
-            return current
 
-        # Written first, so that `rank` can tell what a run that was cut short has left out.
-        record = save_record()
-        wanted = [upload for upload in uploads.values() if upload.id in sources]
-        new_ids, warnings = [], []
-        with progress("Uploads", len(wanted)) as advance:
-            for start in range(0, len(wanted), LINKS_AT_ONCE):
-                links = _links(site, chosen.id, wanted[start : start + LINKS_AT_ONCE], sources)
-                for download in few_at_once(partial(_download, site, results.folder, intact), links):
-                    uploads[download.upload.id] = download.upload
-                    if download.new_file is not None:
-                        results.write({download.upload.file: download.new_file})
-                        new_ids.append(download.upload.id)
-                    if download.warning:
-                        warnings.append(download.warning)
-                    advance(1)
-                record = save_record()
+def fetch_phase(
+    site: Site,
+    found: Competition,
+    chosen: SitePhase,
+    folder: Path,
+    *,
+    force: bool = False,
+    only_new: bool = False,
+    progress: Progress = silent,
+) -> Fetched:
+    """Bring one phase's folder up to date. With `only_new`, the files that it has are not compared with the site's."""
+    results = Output(folder, [], force, are_results=False)
+    # The time is taken before the list, so that no earlier upload can be missing from it.
+    record = FetchRecord(
+        format=1,
+        competition=str(found.address),
+        phase_id=chosen.id,
+        phase_name=chosen.name,
+        phase_end=chosen.end,
+        organisers=found.organisers,
+        uploads=(),
+        fetched_at=site.now(),
+    )
+    earlier = {}
+    if previous := _earlier_record(results.folder, record, force):
+        earlier = {upload.id: upload for upload in previous.uploads}
+        # The trial of someone who is no longer an organiser is still a trial.
+        record = replace(record, organisers=tuple(dict.fromkeys(previous.organisers + record.organisers)))
+    intact = {path.name for path in folder.glob("*.zip")} if only_new else _intact_files(results, earlier, force)
+    listed = list_uploads(site, chosen.id)
+    reruns = marked_reruns(found.pages)
+    sent_by_teams = {number: seen for number, seen in listed.items() if number in earlier or number not in reruns}
+    uploads = _merged(earlier, sent_by_teams, board_organisations(site, chosen.id))
+    uploads, sources = _with_deleted_originals(uploads, listed, reruns)
+
+    def save_record() -> FetchRecord:
+        current = replace(record, uploads=tuple(uploads.values()))
+        results.update(FETCH_RECORD, lambda _: record_bytes(current))
+        return current
+
+    # Written first, so that `rank` can tell what a run that was cut short has left out.
+    record = save_record()
+    wanted = [upload for upload in uploads.values() if upload.id in sources]
+    if only_new:
+        wanted = [upload for upload in wanted if upload.file not in intact]
+    new_ids, warnings = [], []
+    with progress("Uploads", len(wanted)) as advance:
+        for start in range(0, len(wanted), LINKS_AT_ONCE):
+            links = _links(site, chosen.id, wanted[start : start + LINKS_AT_ONCE], sources)
+            for download in few_at_once(partial(_download, site, results.folder, intact), links):
+                uploads[download.upload.id] = download.upload
+                if download.new_file is not None:
+                    results.write({download.upload.file: download.new_file})
+                    new_ids.append(download.upload.id)
+                if download.warning:
+                    warnings.append(download.warning)
+                advance(1)
+            record = save_record()
     warnings += _warnings(record.uploads, listed, results.folder)
     if chosen.is_open:
         warnings.append(f"The phase {chosen.name} is still open. Fetch again after its deadline.")

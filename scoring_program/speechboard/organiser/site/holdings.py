@@ -23,6 +23,14 @@ class HeldPhase:
     was_unsealed: bool
 
 
+def change_task(site: Site, phase: SitePhase, changes: Mapping[str, str]) -> None:
+    """Change a phase's task. The site clears a dataset that is left out, and `serve` may just have replaced one."""
+    path = f"tasks/{phase.tasks[0].id}/"
+    task = site.get(path)
+    keys = {kind: task[kind]["key"] for kind in (*TASK_DATA, "input_data") if task[kind]}
+    site.write("PATCH", path, {**keys, **changes})
+
+
 def _datasets(site: Site, competition: Competition, phase: SitePhase) -> dict[str, SiteDataset]:
     if len(phase.tasks) != 1:
         cause = "it has not exactly one task, so it no longer comes from a bundle"

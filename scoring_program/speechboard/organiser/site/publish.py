@@ -13,7 +13,15 @@ from speechboard.core.progress import Progress, silent
 from speechboard.organiser.site.built_bundle import BuiltBundle, read_bundle, without_kits
 from speechboard.organiser.site.holdings import label_new_competition
 from speechboard.organiser.site.stale_rows import renew
-from speechboard.organiser.site.update import Change, apply_update, find_accounts, kit_notes, phase_summary, plan_update
+from speechboard.organiser.site.update import (
+    Change,
+    apply_update,
+    find_accounts,
+    kit_notes,
+    phase_summary,
+    plan_update,
+    serving_notes,
+)
 from speechboard.team.site import competitions, connection
 from speechboard.team.site.competitions import Competition
 from speechboard.team.site.connection import AskSignIn, CompetitionAddress, Site, competition_address, site_address
@@ -97,13 +105,15 @@ def _create(site: Site, built: BuiltBundle, public: bool, consent: Consent, prog
     now = site.now()
     ids, notes = find_accounts(site, [name for name in built.organisers if name != site.account])
     plan = _creation_plan(site, built, public, list(ids))
-    plan = replace(plan, notes=(*plan.notes, *notes, *kit_notes(built.phases, now)))
+    plan = replace(plan, notes=(*plan.notes, *notes, *kit_notes(built.phases, now), *serving_notes(built.phases, now)))
     if not consent(plan):
         return plan
     data = without_kits(built, [phase.key for phase in built.phases if phase.withholds_kit(now)])
     dataset = site.upload("competition_bundle", "bundle.zip", data, progress)
     address = _wait_for_competition(site, dataset.status_id)
     settings: dict[str, Any] = {"published": True} if public else {}
+    if any(phase.holds_uploads(now) for phase in built.phases):
+        settings["auto_run_submissions"] = False
     if ids:
         settings["collaborators"] = list(ids.values())
     try:

@@ -15,7 +15,8 @@ from speechboard.core.problems import Problem, SetupError, shorten, some
 from speechboard.core.progress import Progress
 from speechboard.organiser.bundle.pages import RESULTS, without_sealing
 from speechboard.organiser.site.built_bundle import KIT, TASK_DATA, BuiltBundle, BundledPhase
-from speechboard.organiser.site.holdings import HeldPhase, read_holdings
+from speechboard.organiser.site.hold import has_queued_uploads, set_holding
+from speechboard.organiser.site.holdings import HeldPhase, change_task, read_holdings
 from speechboard.organiser.site.stale_rows import StaleRows, description_after_a_change, find_stale_rows
 from speechboard.team.site import competitions
 from speechboard.team.site.competitions import Competition, Page, SitePhase
@@ -99,6 +100,7 @@ class Update:
     phases: list[PhaseUpdate] = field(default_factory=list)
     new_phases: list[BundledPhase] = field(default_factory=list)
     renewals: list[StaleRows] = field(default_factory=list)
+    holds_uploads: bool | None = None  # none to leave the switch as it is
 
     def differences(self, owner: str, fields: list[tuple[str, str, object, object]]) -> dict[str, Any]:
         """Add a change for each field that differs, given as its label, site's key, old value and new value.
@@ -134,6 +136,15 @@ def kit_notes(phases: Sequence[BundledPhase], now: datetime) -> list[str]:
         if phase.withholds_kit(now):
             when = f"Run `publish --update` when it opens, at {_shown(phase.start)}."
             notes.append(f"The kit of {phase.name} names its items, so it stays off the site for now. {when}")
+    return notes
+
+
+def serving_notes(phases: Sequence[BundledPhase], now: datetime) -> list[str]:
+    """Say which phases need `serve`."""
+    notes = []
+    for phase in phases:
+        if phase.is_served and (phase.end is None or now <= phase.end):
+            notes.append(f"Keep `speechboard serve` running while {phase.name} is open: its uploads wait for it.")
     return notes
 
 
@@ -193,7 +204,7 @@ def _bundled_pages(built: BuiltBundle, unsealed_keys: Collection[str]) -> list[P
     if not unsealed_keys:
         return list(built.pages)
     pages = [page for page in built.pages if page.title != RESULTS]
-    if any(phase.is_sealed and phase.key not in unsealed_keys for phase in built.phases):
+    if any(phase.is_sealed and phase.end and phase.key not in unsealed_keys for phase in built.phases):
         return pages
     pages = [replace(page, content=without_sealing(page.content)) for page in pages]
     return [page for page in pages if page.content.strip()]
@@ -313,6 +324,15 @@ def _plan_stale_rows(update: Update, site: Site, is_creator: bool, rescore: bool
             update.notes.append(f"With --rescore they are {stale.method}.")
 
 
+def _plan_holding(update: Update, competition: Competition, built: BuiltBundle) -> None:
+    """An organiser's own use of the switch, in a competition that serves nothing, is left alone."""
+    should_hold = any(phase.holds_uploads(update.now) for phase in built.phases)
+    may_change = any(phase.is_served for phase in built.phases) and not update.leaves_files
+    if may_change and should_hold != competition.holds_uploads:
+        update.changes.append(Change("Uploads", "wait for `serve`" if should_hold else "run at once"))
+        update.holds_uploads = should_hold
+
+
 def _starts_with(built: BuiltBundle, held_phases: Sequence[HeldPhase]) -> bool:
     """Tell whether the bundle starts with the site's phases. One whose key is unknown must keep its name."""
     if len(built.phases) < len(held_phases):
@@ -364,7 +384,8 @@ def plan_update(site: Site, competition: Competition, built: BuiltBundle, public
     for held, new in pairs:
         _plan_phase(update, held, new)
     update.changes += [Change(f"New phase {phase.name}", phase_summary(phase)) for phase in update.new_phases]
-    update.notes += kit_notes(built.phases, update.now)
+    update.notes += kit_notes(built.phases, update.now) + serving_notes(built.phases, update.now)
+    _plan_holding(update, competition, built)
     _plan_stale_rows(update, site, is_creator, rescore)
     return update
 
@@ -387,11 +408,10 @@ class _Uploader:
 
 def _change_task(site: Site, update: PhaseUpdate, new_keys: dict[str, str]) -> None:
     phase = update.held.phase
-    # The site clears a dataset that the request leaves out.
-    body = {kind: dataset.key for kind, dataset in update.held.datasets.items() if kind != KIT} | new_keys
+    body = dict(new_keys)
     if update.changes_scores:
         body["description"] = description_after_a_change(site, phase, update.bundled.description)
-    site.write("PATCH", f"tasks/{phase.tasks[0].id}/", body)
+    change_task(site, phase, body)
 
 
 def _new_phase(site: Site, phase: BundledPhase, uploader: _Uploader, now: datetime) -> dict[str, Any]:
@@ -446,3 +466,6 @@ def apply_update(site: Site, competition: Competition, update: Update, progress:
         )
     for each, keys in tasks:
         _change_task(site, each, keys)
+    # With uploads in the queue, it is left to `serve` to begin holding, since that notes which they are.
+    if update.holds_uploads is False or (update.holds_uploads and not has_queued_uploads(site, competition.address)):
+        set_holding(site, competition.address, bool(update.holds_uploads))

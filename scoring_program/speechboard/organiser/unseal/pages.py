@@ -83,6 +83,7 @@ def unsealed_pages(
     """Return the pages with the results. What they say of sealing goes once no phase is sealed any more."""
     section = _section(standings, competition, phase, reruns)
     pages = _with_section(without_saved_rule(competition.pages), phase, section)
-    if any(other.hide_output and not has_results(pages, other) for other in competition.phases):
+    # A phase with no end is served, and is never unsealed.
+    if any(other.hide_output and other.end and not has_results(pages, other) for other in competition.phases):
         return pages
     return [replace(page, content=without_sealing(page.content) or f"See the page {RESULTS}.") for page in pages]

@@ -115,6 +115,7 @@ class Competition:
     pages: tuple[Page, ...]
     phases: tuple[SitePhase, ...]
     leaderboard: Leaderboard | None  # none if it is hidden from this account
+    holds_uploads: bool = False  # until an organiser has each one run
 
     @property
     def organisers(self) -> tuple[str, ...]:
@@ -226,6 +227,7 @@ def read(site: Site, address: CompetitionAddress) -> Competition:
         pages=tuple(Page(page["title"], page["content"] or "", page["id"]) for page in _by_index(found["pages"])),
         phases=tuple(_phase(phase) for phase in _by_index(found["phases"])),
         leaderboard=_leaderboard(found["leaderboards"][0]) if found["leaderboards"] else None,
+        holds_uploads=not found.get("auto_run_submissions", True),
     )
 
 

@@ -29,10 +29,10 @@ class Label:
     is_sealed: bool
     digest: str
 
-    def new_name(self, kind: str) -> str:
+    def new_name(self, kind: str, copy: str = "") -> str:
         """Return a name for a dataset. Its end is random, since the site takes a name only once from an account."""
         state = "sealed" if self.is_sealed else "live"
-        return f"{kind} of {self.phase}, {state} (content {self.digest}, copy {secrets.token_hex(4)})"
+        return f"{kind} of {self.phase}, {state} (content {self.digest}, copy {copy or secrets.token_hex(4)})"
 
 
 def read_label(name: str) -> Label | None:

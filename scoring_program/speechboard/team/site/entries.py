@@ -1,13 +1,15 @@
 """An account's own uploads to a phase: listing them, adding one just once, and waiting for its verdict."""
 
 import hashlib
+import html
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from speechboard.core.problems import Problem, SetupError, some
+from speechboard.core.problems import Problem, SetupError, printable, some
 from speechboard.core.progress import Progress
 from speechboard.team.site import connection
 from speechboard.team.site.competitions import SitePhase
@@ -16,6 +18,7 @@ from speechboard.team.site.marks import read_staleness
 
 FINISHED = "Finished"
 NOT_COUNTED = ("Failed", "Cancelled")
+_REASON = re.compile(r'<li class="reason">([^<]*)</li>')
 _POLL_SECONDS = 3
 _SLOW_POLL_SECONDS, _SLOW_AFTER_SECONDS = 15, 60
 _LOOKS_FOR_A_LOST_ANSWER = 10
@@ -150,9 +153,22 @@ def scoring_log(site: Site, entry: SiteUpload, name: str) -> str:
     return ""
 
 
+def _reasons_on_results_page(site: Site, entry: SiteUpload) -> str:
+    try:
+        link = site.get(f"submissions/{entry.id}/get_detail_result/")
+        page = site.download(link).decode(errors="replace") if link else ""
+    except SiteError as error:
+        if error.http_status not in (403, 404):
+            raise
+        return ""
+    return "\n".join(printable(html.unescape(reason)) for reason in _REASON.findall(page))
+
+
 def failure_reason(site: Site, phase: SitePhase, entry: SiteUpload) -> str:
     """Return the scoring program's message about a failed upload, if the phase shows it."""
     if phase.hide_output:
+        if reasons := _reasons_on_results_page(site, entry):  # a served phase puts them there
+            return reasons
         return "This phase hides the reason. The upload passed the kit's checks, so please tell the organisers."
     if reason := scoring_log(site, entry, "scoring_stderr"):
         return reason
