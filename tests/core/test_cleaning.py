@@ -137,6 +137,11 @@ def test_the_api_takes_a_list_a_function_and_a_language():
         speechboard.wer(references="สวัสดีครับ", predictions="", normalise=["split_han"])
 
 
+def test_a_function_with_two_parameters_is_told_so():
+    with pytest.raises(speechboard.SetupError, match="one parameter"):
+        speechboard.wer(references="a", predictions="a", normalise=lambda text, _: text)
+
+
 def test_a_language_gets_its_own_rules_of_case(tmp_path):
     assert scored(edition(tmp_path, "unicode", "tr"), ["İki Işık"], ["iki ışık"], "tr").scores["wer"] == 0
 
@@ -179,6 +184,7 @@ def test_the_signature_follows_the_steps(tmp_path):
         ("[{replace: a, with: b, python: 'score.py:clean'}]", "invalid-step"),
         ("[{replace: '(', with: b}]", "invalid-pattern"),
         (r"[{replace: a, with: '\1'}]", "invalid-pattern"),
+        (r'[{replace: "\buh\b", with: ""}]', "invalid-pattern"),
         ("[{python: score.py}]", "invalid-value"),
         ("[{python: 'gone.py:clean'}]", "missing-file"),
     ],
@@ -194,6 +200,7 @@ def test_a_mistake_is_named_by_its_line(tmp_path, steps, code):
         (OWN, "print(text); raise ValueError(text)", "cleaning-failed"),
         (OWN, "raise SystemExit(text)", "cleaning-failed"),
         (OWN, "return text.split()", "cleaning-failed"),
+        (OWN, "return text[0] + text[1:]", "cleaning-failed"),
         (OWN, "return (", "cleaning-failed"),
         ("[{python: 'score.py:other'}]", "pass", "cleaning-failed"),
         (OWN, "while True: pass", "cleaning-runs-away"),

@@ -183,11 +183,39 @@ def test_rank_publishes_no_group_of_fewer_than_three_speakers(tmp_path, edition,
     by = ("--by", "gender", "--by", "speaker")
     run = cli("rank", edition, uploads, "--reference", reference, "--output", tmp_path / "out", *by).ok()
     rows = [(row["group"], row["speakers"], row["system"]) for row in rows_of(tmp_path / "out/groups.csv")]
-    assert rows == [("female", "3", "new"), ("female", "3", "old"), ("male", "4", "new"), ("male", "4", "old")]
+    # With the three women shown too, the total would give the one speaker who is neither.
+    assert rows == [("male", "4", "new"), ("male", "4", "old")]
     files = files_in(tmp_path / "out")
     assert not [name for name, data in files.items() if re.search(rb"real-|rare-gender", data)]
     assert b"| male | new | 0.3000 |" in files["groups.md"] and b"male & new & 0.3000" in files["groups.tex"]
     assert "12 of 12 by speaker" in run.err
+
+
+def with_columns(tmp_path, **columns):
+    """A reference of ten speakers in one language, with a value of each column for each speaker."""
+    rows = ["\t".join(["audio_file", "sentence", "speaker", *columns])]
+    for number in range(CLIPS):
+        person = number % 10
+        cells = [values.split()[person] for values in columns.values()]
+        rows.append("\t".join([clip("aln", 1 + number), " ".join(WORDS), f"s{person}", *cells]))
+    tables = {"aln.tsv": "\n".join(rows), "baseline.tsv": baselines(aln=0.9)}
+    zipped(tmp_path / "one/a.zip", system([1, 2, 3, 4], codes=["aln"]))
+    return write(tmp_path / "columns", tables)
+
+
+def test_two_columns_do_not_single_out_a_person(tmp_path, edition):
+    reference = with_columns(tmp_path, gender="f f f m m m m m m m", native="y y y y n n n o o o")
+    groups = speechboard.rank(
+        edition, tmp_path / "one", reference=reference, phase="dev", by=["gender", "native"]
+    ).groups
+    assert groups.group.tolist() == ["f", "m", "n", "o"]  # y less f is one person
+
+
+def test_a_column_as_people_type_it(tmp_path, edition):
+    reference = with_columns(tmp_path, snr="1 2 3 4 5 6 7 8 NA nan", gender="Male male male f f f f f f f")
+    groups = speechboard.score(edition, tmp_path / "one/a.zip", reference=reference, by=["snr", "gender"]).groups
+    ranges = ["under 3", "3 to under 5", "5 to under 7", "7 or more", "(not stated)"]
+    assert groups.group.tolist() == [*ranges, "f", "male"]
 
 
 @pytest.mark.parametrize("command", ["score", "compare", "rank"])

@@ -1,7 +1,9 @@
 """Results by group: the items of a reference, split by one of its further columns and pooled over languages."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf, isfinite
@@ -31,17 +33,19 @@ _RANGES = 4
 _NAME_COLUMNS = (SPEAKER, "prompt_id")  # their numbers are names, and no amounts
 _HEADER = ("column", "group", "speakers", "items", "score", "low", "high")
 _MARK = "*"
+_LEFT_OUT = f"A group is left out if it, or a subtraction, would give the score of under {FEWEST_PUBLISHED} speakers."
 
 Members = dict[str, list[int]]  # the positions of a group's items, by subset
+_Items = frozenset[tuple[str, int]]  # each item's subset and position
 
 
 def _amounts(values: Iterable[str]) -> dict[str, float]:
-    """Return each value as a number, or nothing if any of them is not one."""
-    try:
-        amounts = {value: float(value) for value in values}
-    except ValueError:
-        return {}
-    return amounts if all(map(isfinite, amounts.values())) else {}
+    """Return the number of each value that is one."""
+    amounts = {}
+    for value in set(values):
+        with suppress(ValueError):
+            amounts[value] = float(value)
+    return {value: amount for value, amount in amounts.items() if isfinite(amount)}
 
 
 def _ranges(values: Sequence[str], amounts: Mapping[str, float]) -> dict[str, str]:
@@ -61,12 +65,17 @@ def _ranges(values: Sequence[str], amounts: Mapping[str, float]) -> dict[str, st
 
 def _labels(column: str, values: Sequence[str]) -> dict[str, str]:
     """Return the group of each value, in the order in which groups are listed."""
-    amounts = {} if column in _NAME_COLUMNS else _amounts(values)
-    if len(set(amounts.values())) > _RANGES:
-        return _ranges(values, amounts)
     if column == SPEAKER:
         return {value: value for value in values}
-    return {value: value for value in sorted(set(values), key=lambda value: (amounts.get(value, 0), value))}
+    amounts = {} if column in _NAME_COLUMNS else _amounts(values)
+    numbers = [value for value in values if value in amounts]
+    if len(set(amounts.values())) > _RANGES and 2 * len(numbers) > len(values):
+        return _ranges(numbers, amounts)
+    spellings: dict[str, str] = {}
+    for value, _ in Counter(values).most_common():
+        spellings.setdefault(value.casefold(), value)
+    in_order = sorted(set(values), key=lambda value: (amounts.get(value, inf), value.casefold()))
+    return {value: spellings[value.casefold()] for value in in_order}
 
 
 def groups_of(reference: Reference, column: str) -> dict[str, Members]:
@@ -221,12 +230,36 @@ class Grouper:
             known = reference.columns.get(subset, {}).get(SPEAKER, {})
             self._speakers[subset] = [known.get(name, "") for name in names]
 
-    def _may_show(self, speakers: int, items: int) -> bool:
-        if not self._is_public:
-            return True
+    def _are_too_few(self, items: _Items) -> bool:
+        """Tell whether some items are of so few people that their score would expose one."""
+        people = len({self._speakers[subset][position] for subset, position in items} - {""})
         # Where items don't go by speaker, as visits don't, each is another person unless the reference says who.
-        is_each_a_person = not self._counter.allows_for_speakers and SPEAKER not in self._reference.column_names
-        return (items if is_each_a_person else speakers) >= FEWEST_PUBLISHED
+        if not self._counter.allows_for_speakers and SPEAKER not in self._reference.column_names:
+            people = len(items)
+        return bool(items) and people < FEWEST_PUBLISHED
+
+    def _is_nearly(self, one: _Items, other: _Items) -> bool:
+        """Tell whether subtracting one group from the other leaves too few people."""
+        return (one < other or other < one) and self._are_too_few(one ^ other)
+
+    def _publishable(self, entered: Iterable[str]) -> set[tuple[str, str]]:
+        """Return the column and name of each group that exposes nobody, by itself or by a subtraction."""
+        published: dict[tuple[str, str], _Items] = {}
+        for column, groups in self._groups.items():
+            shown: dict[tuple[str, str], _Items] = {}
+            left_out: _Items = frozenset()
+            for group, members in groups.items():
+                items = frozenset((subset, position) for subset in entered for position in members.get(subset, ()))
+                if self._are_too_few(items) or any(self._is_nearly(items, other) for other in published.values()):
+                    left_out |= items
+                elif items:
+                    shown[column, group] = items
+            # The total, less the groups that are shown, gives the score of those that are left out.
+            while shown and self._are_too_few(left_out):
+                smallest = min(shown, key=lambda key: len(shown[key]))
+                left_out |= shown.pop(smallest)
+            published |= shown
+        return set(published)
 
     def _group_score(self, column: str, group: str, entered: Mapping[str, PartScore]) -> GroupScore | None:
         values, units, speakers = [], [], []
@@ -237,7 +270,7 @@ class Grouper:
                 units.append(counts.units[positions])
                 speakers += [self._speakers[subset][position] for position in positions]
         named, items = len(set(speakers) - {""}), len(speakers)
-        if not items or not self._may_show(named, items):
+        if not items:
             return None
         counts = Counts(np.concatenate(values), np.concatenate(units))
         with_words = {speaker for speaker, size in zip(speakers, counts.units.tolist(), strict=True) if size}
@@ -257,8 +290,11 @@ class Grouper:
             if part_score.attempted:
                 entered.setdefault(part_score.part.subset, part_score)
         scores = []
+        publishable = self._publishable(entered) if self._is_public else None
         for column, groups in self._groups.items():
             for group in groups:
+                if publishable is not None and (column, group) not in publishable:
+                    continue
                 if score := self._group_score(column, group, entered):
                     scores.append(score)
         system = SystemGroups(name, tuple(scores))
@@ -270,5 +306,5 @@ class Grouper:
     def gather(self, systems: Iterable[SystemGroups]) -> Groups:
         """Set the systems' scores side by side."""
         order = {column: list(groups) for column, groups in self._groups.items()}
-        remark = f"No group of fewer than {FEWEST_PUBLISHED} speakers is shown." if self._is_public else ""
+        remark = _LEFT_OUT if self._is_public else ""
         return Groups(self._metric, self._item_noun, order, tuple(systems), self._counter.notice, remark)

@@ -180,7 +180,7 @@ def wer(
             Problem(
                 "references",
                 cause,
-                "give spaces=False, or spaces=True if they are split into words",
+                "give spaces=False, add the step split_han, or give spaces=True if they are split into words",
                 code="unspaced-script",
             )
         )

@@ -32,6 +32,8 @@ class Replacement:
         self.text = text
         self.identity = ("replace", pattern, text)
         self._place = place
+        if "\b" in pattern:  # what YAML and Python make of \b between double quotes
+            raise ValueError("it holds a backspace")
         try:
             self._compiled = regex.compile(pattern)
             # The text is read only at a match, so try it on a match with the same groups.
@@ -91,6 +93,9 @@ def _applied(function: Callable[[str], object], texts: Sequence[str], place: str
         cause = f"the function took more than {SECONDS:g} seconds for one text"
         raise SetupError(Problem(place, cause, "make it end on any text", code="cleaning-runs-away")) from None
     except (Exception, SystemExit) as error:  # its message is left out, since it could quote a reference
+        if error.__traceback__ and not error.__traceback__.tb_next and isinstance(error, TypeError):
+            cause, fix = "the function can't be called with one text", "give it one parameter"
+            raise SetupError(Problem(place, cause, fix, code="cleaning-failed")) from error
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"the function raised {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
         fix = "make it return a text for any text, even an empty one"
@@ -162,6 +167,7 @@ class FileFunction:
         if not callable(function):
             cause = f"it has no function `{self.name}`"
             raise SetupError(Problem(self.path.name, cause, "correct the name in `normalise`", code="cleaning-failed"))
+        _applied(function, [""], f"{self.path.name}:{self.name}")  # no reference is blank, but some prediction will be
         return function
 
     def apply(self, texts: Sequence[str]) -> list[str]:

@@ -19,18 +19,21 @@ def _sample(texts: Sequence[str]) -> Sequence[str]:
 
 
 def is_written_without_spaces(texts: Sequence[str]) -> bool:
-    """Tell whether most letters are of a script that doesn't separate words.
+    """Tell whether the letters of scripts that don't separate words outnumber the words of other scripts.
 
     >>> is_written_without_spaces(["สวัสดีครับ ok"]), is_written_without_spaces(["we had 寿司 for lunch"])
     (True, False)
+    >>> is_written_without_spaces(["我们明天有个meeting要讨论project的deadline"])
+    True
     """
-    sample = "".join(_sample(texts))
+    sample = " ".join(_sample(texts))
     if max(sample, default="") < "\u0e00":  # Thai comes first among those scripts
         return False
     import regex
 
-    letters = "".join(regex.findall(r"[\p{L}\p{M}]+", regex.sub(r"\[[^\[\]]*\]", "", sample)))
-    return 2 * len(regex.findall(_WITHOUT_SPACES, letters)) > len(letters)
+    spoken = regex.sub(r"\[[^\[\]]*\]|\p{M}", "", sample)
+    other_words = regex.findall(rf"(?V1)[\p{{L}}--{_WITHOUT_SPACES}]+", spoken)
+    return len(regex.findall(_WITHOUT_SPACES, spoken)) > len(other_words)
 
 
 def lacks_word_boundaries(texts: Sequence[str], cleaning: CleaningSteps) -> bool:

@@ -11,6 +11,7 @@ from speechboard.core.problems import printable
 
 _MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]<>|&$~#{}]|(?<=\w):(?=//)|(?<=www)\.|@")
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]")
+_LONGEST_UNWRAPPED = 30  # characters in a cell of a LaTeX table
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def markdown_table(grid: Grid) -> str:
 
 def latex_table(grid: Grid, caption: str) -> str:
     """Write a grid as a LaTeX table that needs no package."""
-    alignment = "".join("r" if column in grid.numeric else "l" for column in range(len(grid.header)))
+    alignment = ""
+    for column in range(len(grid.header)):
+        is_wide = any(len(row[column]) > _LONGEST_UNWRAPPED for row in grid.rows)
+        alignment += "r" if column in grid.numeric else r"p{0.25\linewidth}" if is_wide else "l"
     header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in [grid.header, *grid.rows])
     body = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
     return latex_float([r"\footnotesize\setlength{\tabcolsep}{3pt}", *body], caption)  # so that it fits an article

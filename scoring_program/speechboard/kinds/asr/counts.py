@@ -91,7 +91,10 @@ class AsrCounter(Counter):
         if wordless:
             raise SetupError(
                 Problem(
-                    some(wordless), "no word is left after cleaning", "fill it in, or remove it", code="empty-reference"
+                    some(wordless),
+                    "no word is left after cleaning",
+                    "correct the table or `normalise`",
+                    code="empty-reference",
                 )
             )
 

@@ -334,7 +334,10 @@ def meaningless_settings(document: Document, rules: AsrRules, reference: Referen
         language, texts = rules.languages[code], list(clips.values())
         if language.stated.spaces is None and lacks_word_boundaries(texts, language.cleaning):
             cause = "is written without spaces, so counting its words means nothing"
-            fix = "add `spaces: false` to it, or `spaces: true` if its texts are split into words"
+            fix = (
+                "add `spaces: false` to it, `normalise: [unicode, split_han]` for Chinese or Japanese mixed with "
+                "other words, or `spaces: true` if its texts are split into words"
+            )
             yield document.problem(("languages", code), cause, fix, code="unspaced-script")
         name = language.cleaning.name
         may_keep_punctuation = language.stated.normalise is None and name in _FOR_LATIN_PUNCTUATION

@@ -32,7 +32,8 @@ def gather_groups(grouper: Grouper, entries: Sequence[Entry], tables: Sequence[R
     for column, labels in groups.order.items():
         if hidden := sum((column, label) not in shown for label in labels):
             findings.warn(
-                f"Groups without {FEWEST_PUBLISHED} named speakers in any entry are left out (`score --by` shows them)",
+                f"Groups that would give away the score of under {FEWEST_PUBLISHED} named speakers are left out "
+                "(`score --by` shows them)",
                 f"{hidden:,} of {len(labels):,} by {column}",
             )
     return groups

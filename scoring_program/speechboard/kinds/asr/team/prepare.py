@@ -146,7 +146,7 @@ def _read_splits(rules: AsrRules, source: Path, split: str, findings: Findings) 
     if not findings.problems and not any(found.clips for found in splits.values()):
         others = sorted({name for found in splits.values() for name in found.other_splits})
         cause = (
-            f"no clip of the split `{split}` has a transcription"
+            f"no clip of the split `{split}` has a transcription that keeps a word after cleaning"
             if splits
             else "it has no ss-corpus-<code>.tsv of the challenge's languages"
         )
