@@ -28,7 +28,7 @@ _UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, Run
 
 
 @dataclass(frozen=True)
-class Outcome:
+class UploadOutcome:
     """One upload's result, and the digest by which a worker finds it."""
 
     digest: str  # empty for a file that no worker could unzip either
@@ -105,15 +105,15 @@ class PhaseScorer:
     def _path(self, upload_id: int) -> Path:
         return self._kept / f"{upload_id}-{self.phase.feedback}.json"
 
-    def known(self, upload_id: int) -> Outcome | None:
+    def known(self, upload_id: int) -> UploadOutcome | None:
         """Return an upload's outcome if it has been worked out, by this run or an earlier one."""
         path = self._path(upload_id)
-        return msgspec.json.decode(path.read_bytes(), type=Outcome) if path.is_file() else None
+        return msgspec.json.decode(path.read_bytes(), type=UploadOutcome) if path.is_file() else None
 
-    def work_out(self, upload_id: int, file: str, is_in_time: bool) -> Outcome:
+    def work_out(self, upload_id: int, file: str, is_in_time: bool) -> UploadOutcome:
         """Score or refuse a saved upload, and keep the outcome."""
         upload = self.folder / file
         result = self._result(upload) if is_in_time else refusal_result(self.challenge, [_OUT_OF_TIME])
-        outcome = Outcome(_digest(upload), result)
+        outcome = UploadOutcome(_digest(upload), result)
         write_file(self._path(upload_id), msgspec.json.encode(outcome))
         return outcome

@@ -18,7 +18,7 @@ from speechboard.core.pages.grid import number
 from speechboard.core.problems import SetupError, printable
 from speechboard.core.results_table import KnownResult
 from speechboard.organiser.serve.ledger import Ledger, Progression
-from speechboard.organiser.serve.outcomes import Outcome, PhaseScorer
+from speechboard.organiser.serve.outcomes import PhaseScorer, UploadOutcome
 from speechboard.organiser.serve.site_table import LONG_WAIT, delete_old_tables, put_table
 from speechboard.organiser.site.fetch import fetch_phase
 from speechboard.organiser.site.hold import SUBMITTING, set_holding
@@ -54,7 +54,7 @@ class _Fault:
     words: str
 
 
-def _in_words(outcome: Outcome | None, upload: SiteUpload) -> str:
+def _in_words(outcome: UploadOutcome | None, upload: SiteUpload) -> str:
     if outcome and outcome.result.refusal:
         return f"refused: {outcome.result.refusal.splitlines()[0]}"
     if outcome is None or upload.state in NOT_COUNTED:
@@ -63,8 +63,8 @@ def _in_words(outcome: Outcome | None, upload: SiteUpload) -> str:
     return "accepted" if abs(score) == NO_SCORE else f"{column} {number(score)}"
 
 
-class Server:
-    """Serves one competition from one folder."""
+class Rounds:
+    """The rounds that serve one competition from one folder."""
 
     def __init__(
         self,
@@ -163,7 +163,7 @@ class Server:
                 raise
             self.steps += 1
 
-    def _outcome(self, scorer: PhaseScorer, phase: SitePhase, upload: SiteUpload, file: str) -> Outcome | None:
+    def _outcome(self, scorer: PhaseScorer, phase: SitePhase, upload: SiteUpload, file: str) -> UploadOutcome | None:
         """Return an upload's outcome, or None after a fault of this machine, which leaves the upload waiting."""
         if known := scorer.known(upload.id):
             return known
@@ -196,7 +196,7 @@ class Server:
                 return False
         return True
 
-    def _finish(self, upload: SiteUpload, outcome: Outcome | None) -> None:
+    def _finish(self, upload: SiteUpload, outcome: UploadOutcome | None) -> None:
         progression = self._ledger.uploads[upload.id]
         progression.ended_as, progression.result = upload.state, _in_words(outcome, upload)
         self.faults.pop(upload.id, None)

@@ -18,7 +18,7 @@ from speechboard.core.problems import Problem, SetupError, counted, printable
 from speechboard.kinds.registry import ChallengeName, open_challenge
 from speechboard.organiser.serve.ledger import open_ledger
 from speechboard.organiser.serve.outcomes import PhaseScorer
-from speechboard.organiser.serve.rounds import ServedUpload, Server
+from speechboard.organiser.serve.rounds import Rounds, ServedUpload
 from speechboard.organiser.serve.site_table import check_reference
 from speechboard.organiser.site.holdings import read_holdings
 from speechboard.team.sandbox.processes import check_engine_name
@@ -122,13 +122,13 @@ def _only_one(folder: Path) -> Iterator[None]:
         yield
 
 
-def _wait_for_news(server: Server) -> None:
-    waited, longest = 0.0, min(_QUIET_SECONDS, server.seconds_to_next_date())
+def _wait_for_news(rounds: Rounds) -> None:
+    waited, longest = 0.0, min(_QUIET_SECONDS, rounds.seconds_to_next_date())
     while True:
         step = min(_IDLE_SECONDS, longest - waited)
         connection.pause(step)
         waited += step
-        if waited >= longest or server.has_news():
+        if waited >= longest or rounds.has_news():
             return
 
 
@@ -136,25 +136,25 @@ def _is_passing(error: SiteError) -> bool:
     return error.may_have_happened or error.http_status in (None, 429) or (error.http_status or 0) >= 500
 
 
-def _run(server: Server, once: bool, show: Callable[[str], None]) -> Served:
+def _run(rounds: Rounds, once: bool, show: Callable[[str], None]) -> Served:
     faults, stalled, last_summary = 0, 0, ""
     while True:
         try:
-            steps = server.steps
-            server.run_round()
-            served = Served(server.uploads(), bool(server.faults))
+            steps = rounds.steps
+            rounds.run_round()
+            served = Served(rounds.uploads(), bool(rounds.faults))
             if not once and served.summary != last_summary:
                 show(last_summary := served.summary)
             faults = 0
-            if server.steps > steps:
+            if rounds.steps > steps:
                 stalled = 0
-            if server.steps > steps or (server.is_busy() and stalled < _QUIET_SECONDS):
+            if rounds.steps > steps or (rounds.is_busy() and stalled < _QUIET_SECONDS):
                 connection.pause(_BUSY_SECONDS)
                 stalled += _BUSY_SECONDS
             elif once:
                 return served
             else:
-                _wait_for_news(server)
+                _wait_for_news(rounds)
         except SiteError as error:
             faults += 1
             if not _is_passing(error) or (once and faults >= _FAULTS_IN_A_ROW):
@@ -192,6 +192,6 @@ def serve(
     references, recordings = _by_split(opened, reference), _by_split(opened, audio or {})
     scorers = _open_scorers(opened, references, recordings, engine, Path(output), workers)
     with _only_one(own_folder), Site(address.site, sign_in) as site:
-        server = Server(site, address, opened, scorers, open_ledger(own_folder, str(address)), own_folder, show)
-        _check_site(site, server.competition, scorers)
-        return _run(server, once, show)
+        rounds = Rounds(site, address, opened, scorers, open_ledger(own_folder, str(address)), own_folder, show)
+        _check_site(site, rounds.competition, scorers)
+        return _run(rounds, once, show)
