@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # For image, bundle and rehearse. FLAGS goes to `speechboard bundle`, such as FLAGS='--reference dev=PATH'.
 CHALLENGE ?= asr
 TARGET ?= $(if $(filter betrac-%,$(CHALLENGE)),notes,asr)
-IMAGE ?= speechboard-$(TARGET):0.2.0
+IMAGE ?= speechboard-$(TARGET):0.3.0
 ENGINE ?= docker
 BUNDLE ?= out/bundle.zip
 PHASE ?= dev

@@ -3,7 +3,7 @@ version: 2
 title: Common Voice Spontaneous Speech ASR (demo)
 description: Transcribe spontaneous speech in under-served languages, some of them without training data.
 image: logo.png
-docker_image: speechboard-asr:0.2.0
+docker_image: speechboard-asr:0.3.0
 enable_detailed_results: true
 terms: pages/terms.md
 pages:

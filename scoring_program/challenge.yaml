@@ -2,7 +2,7 @@ format: 2
 kind: asr
 title: Common Voice Spontaneous Speech ASR (demo)
 description: Transcribe spontaneous speech in under-served languages, some of them without training data.
-image: speechboard-asr:0.2.0
+image: speechboard-asr:0.3.0
 phases:
   dev:
     name: Development

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The public API. `__getattr__` reads these lines too, so that each name is listed once.
 if TYPE_CHECKING:

@@ -39,7 +39,7 @@ _FORMAT = Meta(
 _IMAGE = Meta(
     max_length=128,
     pattern="^[a-z0-9][A-Za-z0-9._/:@-]*$",
-    description="A Docker image of your own for the workers, such as your-account/speechboard-asr:0.2.0. "
+    description="A Docker image of your own for the workers, such as your-account/speechboard-asr:0.3.0. "
     "Without it, the bundle carries its libraries",
 )
 _EMAIL = Meta(pattern=r"^[^@\s]+@[^@\s]+\.[^@\s]+$", description="One e-mail address")

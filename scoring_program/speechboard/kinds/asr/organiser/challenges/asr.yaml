@@ -4,7 +4,7 @@ title: Common Voice Spontaneous Speech ASR
 description: Transcribe spontaneous speech in under-served languages, some of them without training data.
 
 # The bundle carries its own libraries. To use a Docker image of your own instead, push it and name it here.
-# image: your-account/speechboard-asr:0.2.0
+# image: your-account/speechboard-asr:0.3.0
 
 # A team that registers waits for `speechboard approve`. With this key it may upload at once. Quotas are per account,
 # so approving by hand is your chance to stop a team's second account.

@@ -4,7 +4,7 @@ title: BeTraC, heavyweight track
 description: Write a clinical SOAP note from the audio of a doctor's visit, with no transcript in between.
 
 # The bundle carries its own libraries. To use a Docker image of your own instead, push it and name it here.
-# image: your-account/speechboard-notes:0.2.0
+# image: your-account/speechboard-notes:0.3.0
 
 # A team that registers waits for `speechboard approve`. With this key it may upload at once. Quotas are per account,
 # so approving by hand is your chance to stop a team's second account.
