@@ -217,7 +217,7 @@ def test_a_large_model_loses_its_task_and_a_small_one_with_the_same_output_does_
     assert len(winners) == 1 and "small" in winners[0] and "provisional" not in winners[0]
 
 
-def test_a_later_system_that_failed_or_was_cancelled_leaves_the_earlier_entry():
+def test_a_later_system_that_failed_was_cancelled_or_waits_leaves_the_earlier_entry():
     run({"run.sh": LISTEN}, "1_ash_PhaseId2_2030-02-01_10-00_a")
     with pytest.raises(Refused):
         run({"run.sh": "exit 1"}, "2_ash_PhaseId2_2030-02-02_10-00_a")
@@ -227,6 +227,8 @@ def test_a_later_system_that_failed_or_was_cancelled_leaves_the_earlier_entry():
         rows.append(f"{number},a.zip,ash,2030-02-0{number}T10:00:00Z,{state},Test")
     write(Path("up"), {"export.csv": "\n".join(rows)})
     assert "USD 100" in ranked() and "1 counts" in Path("ranked/flags.csv").read_text()
+    write(Path("up"), {"export.csv": "\n".join(rows).replace("Cancelled", "Submitting")})
+    assert "ash" in ranked() and "USD 100" not in ranked()
 
 
 def test_notes(runs):

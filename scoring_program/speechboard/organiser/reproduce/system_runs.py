@@ -78,6 +78,8 @@ def _output_of(challenge: Challenge, phase: Phase, reference: Reference, path: P
     if not run.has_result and state is State.FAILED:
         cause = "it failed or was cancelled on the site before it was run"
         raise Refused(Problem(path.name, cause, "send it again", code="system-not-run"))
+    if not run.has_result and state is State.PENDING:  # the standings are interim while it waits
+        raise Refused(Problem(path.name, "it still waits for its run", "let `serve` run it", code="system-not-run"))
     if not run.has_result:
         cause = f"it is a system, and {RUNS} beside it has no run of it"
         fix = "let `speechboard serve` run it, and rank the folder that `serve` keeps"
