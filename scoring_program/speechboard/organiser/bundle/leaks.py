@@ -6,9 +6,14 @@ phrases with sealed ones, so each kind of file has its own length from which a m
 
 import html
 import re
+import sys
 import unicodedata
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
+
+import numpy as np
 
 from speechboard.core.challenge import Files
 from speechboard.core.problems import Problem
@@ -18,6 +23,7 @@ Words = tuple[str, ...]
 _SHORTEST_TEXT = 5  # words, for a whole text in a page or an id list
 _SHORTEST_TEXT_BY_CHANCE = 10  # the same in a live reference, or in code
 _PASSAGE = 12  # words, for part of a longer text
+_END_OF_FILE = ""  # no word is empty, so no match runs from one file into the next
 # Chinese and Japanese have no spaces, so each character is taken by itself, and counts as half a word.
 _CHARACTERS = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _CHARACTER = re.compile(f"[{_CHARACTERS}]")
@@ -41,21 +47,35 @@ def _file_words(data: bytes) -> Words:
 
 
 class _Index:
-    """Finds the file that holds a run of words."""
+    """Finds the first file that holds a run of words.
+
+    A reference has millions of runs, so each is kept only as a hash and a position. The words decide every match.
+    """
 
     def __init__(self, files: Files, shortest: int) -> None:
         self._shortest = shortest
-        self._starts: dict[Words, list[tuple[str, Words, int]]] = defaultdict(list)
         names_by_content = {data: name for name, data in files.items()}  # each kit repeats the same files
-        for data, name in names_by_content.items():
-            words = _file_words(data)
-            for start in range(len(words) - shortest + 1):
-                self._starts[words[start : start + shortest]].append((name, words, start))
+        self._names = list(names_by_content.values())
+        self._words: list[str] = []  # of all files, one after another
+        self._file_ends: list[int] = []
+        for data in names_by_content:
+            self._words.extend(map(sys.intern, _file_words(data)))
+            self._words.append(_END_OF_FILE)
+            self._file_ends.append(len(self._words))
+        self._vocabulary = set(self._words)
+        runs = zip(*(islice(self._words, skipped, None) for skipped in range(shortest)), strict=False)
+        hashes = np.fromiter(map(hash, runs), dtype=np.int64)
+        self._starts = hashes.argsort(kind="stable")
+        self._hashes = hashes[self._starts]
 
     def holder(self, passage: Words) -> str | None:
-        for name, words, start in self._starts.get(passage[: self._shortest], ()):
-            if words[start : start + len(passage)] == passage and _length(passage) >= self._shortest:
-                return name
+        if not self._vocabulary.issuperset(passage) or _length(passage) < self._shortest:
+            return None
+        wanted = hash(passage[: self._shortest])
+        first, last = self._hashes.searchsorted(wanted), self._hashes.searchsorted(wanted, side="right")
+        for start in self._starts[first:last].tolist():
+            if tuple(self._words[start : start + len(passage)]) == passage:
+                return self._names[bisect_right(self._file_ends, start)]
         return None
 
 
