@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from speechboard.core.counts import Counter, Options
 from speechboard.core.edition import ChallengeFile, Phase, Settings
 from speechboard.core.evaluator import Evaluator
-from speechboard.core.files.archive import Archive
+from speechboard.core.files.archive import Archive, in_memory
 from speechboard.core.manifest import Manifest
 from speechboard.core.metrics.causes import Cause, Repaired
 from speechboard.core.problems import Problem, SetupError
@@ -88,6 +88,10 @@ class Challenge(ABC):
                 "The submission", "this kind of challenge reads only files", "give a path", code="not-for-this-kind"
             )
         )
+
+    def prediction_archive(self, name: str, predictions: Mapping[Any, Any]) -> Archive:
+        """Return those files as an upload. A kind may keep their texts with them, to save reading them back."""
+        return in_memory(name, self.prediction_files(predictions))
 
     def final_gaps(self, reference: Reference) -> list[Problem]:
         """Return what the reference lacks to serve a final phase."""

@@ -131,9 +131,11 @@ class PartScore:
         return self.counts.filled > 0
 
 
-def rate_of(counts: Counts, resampler: Resampler | Speakers) -> Rate:
+def rate_of(counts: Counts, resampler: Resampler | Speakers | None) -> Rate:
     """Sum one metric's counts, and find how the rate varies between speakers, or else between resamples of items."""
     rate, total = counts.rate, float(counts.units.sum())
+    if resampler is None:
+        return Rate(rate, None, total, lowest=0)
     if isinstance(resampler, Speakers):
         estimate = resampler.estimate(rate, counts.values, counts.units)
         return Rate(rate, estimate.samples, total, np.full(RESAMPLES, total), spreads=estimate.spreads, lowest=0)
@@ -164,6 +166,8 @@ def gain_over(baseline: Rate, rate: Rate, gain: Gain, metric: Metric) -> Rate:
     """Return how much better a rate is than the baseline's."""
     sign = -1 if metric.higher_is_better else 1
     value = sign * (baseline.value - rate.value)
+    if rate.samples is None:
+        return Rate(value if gain is Gain.ABSOLUTE else value / baseline.value)
     samples = np.asarray(sign * (baseline.resampled - rate.resampled))
     spreads = weighted_spreads([(sign, baseline.spreads), (-sign, rate.spreads)])
     if gain is Gain.ABSOLUTE:

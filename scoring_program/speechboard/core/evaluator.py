@@ -73,13 +73,14 @@ class Evaluator:
             return 1
         return min(self._options.workers, _MOST_WORKERS)
 
-    def _score_parts(self, texts: Mapping[Part, Texts], detailed: bool) -> list[PartScore]:
+    def _score_parts(self, texts: Mapping[Part, Texts], detailed: bool, resamples: bool = True) -> list[PartScore]:
         by_subset: dict[str, list[Part]] = {}
         for part in texts:
             by_subset.setdefault(part.subset, []).append(part)
 
         def score_subset(subset: str) -> tuple[list[PartScore], str]:
-            resampler, items = self.resampler(subset), len(self.reference.subsets[subset])
+            resampler = self.resampler(subset) if resamples else None
+            items = len(self.reference.subsets[subset])
             scores = []
             for part in by_subset[subset]:
                 counts = self.counter.count(subset, texts[part], detailed)
@@ -171,12 +172,26 @@ class Evaluator:
             return replace(blank, unranked_because=reason)
         return task_outcome(task, [score for score in scores if score.part in task.parts], baselines)
 
-    def evaluate(self, submission: Submission, detailed: bool = False) -> Evaluation:
-        """Score a submission. `detailed` also gathers what a report shows, and changes no score."""
+    def evaluate(self, submission: Submission, detailed: bool = False, resamples: bool = True) -> Evaluation:
+        """Score a submission. `detailed` gathers what a report shows, and `resamples` what intervals need.
+
+        Neither changes a score.
+        """
         tasks = self.scored_tasks
-        scores = self._score_parts({part: submission.parts.get(part.name, {}) for part in self._parts}, detailed)
+        texts = {part: submission.parts.get(part.name, {}) for part in self._parts}
+        scores = self._score_parts(texts, detailed, resamples)
         outcomes = {task.key: self._outcome(task, submission, scores) for task in tasks}
         return Evaluation(submission, self.reference, scores, outcomes, self._shown_baselines)
+
+    def resampled(self, evaluation: Evaluation) -> Evaluation:
+        """Add the resamples to an evaluation that was made without them. Nothing is counted again."""
+        scores = []
+        for score in evaluation.parts:
+            resampler = self.resampler(score.part.subset)
+            rates = {metric: rate_of(each, resampler) for metric, each in score.counts.by_metric.items()}
+            scores.append(replace(score, rates=rates))
+        outcomes = {task.key: self._outcome(task, evaluation.submission, scores) for task in self.scored_tasks}
+        return replace(evaluation, parts=scores, outcomes=outcomes)
 
     def baseline_outcomes(self) -> dict[str, Outcome]:
         """Return the baseline's own score in each ranked task for which the reference has one."""

@@ -27,7 +27,7 @@ LOCAL_NAMES = (SCORES, "report.json", "report.html")
 
 
 class Result(Displayed):
-    """The scores of one submission. All but `scores` and `intervals` is worked out when it is first asked for."""
+    """The scores of one submission. All but `scores` is worked out when it is first asked for."""
 
     def __init__(
         self, challenge: Challenge, evaluator: Evaluator, submission: Submission, detailed: bool = False
@@ -36,7 +36,7 @@ class Result(Displayed):
         self._evaluator = evaluator
         self._reporter = challenge.reporter(evaluator)
         self._is_detailed = detailed
-        self.evaluation = evaluator.evaluate(submission, detailed)
+        self._first_pass = evaluator.evaluate(submission, detailed, resamples=detailed)
         self.by_group: Groups | None = None
 
     def add_groups(self, grouper: Grouper) -> None:
@@ -44,18 +44,23 @@ class Result(Displayed):
         self.by_group = grouper.gather([grouper.score(self.evaluation)])
 
     @cached_property
+    def evaluation(self) -> Evaluation:
+        """The scores with their resamples."""
+        return self._first_pass if self._is_detailed else self._evaluator.resampled(self._first_pass)
+
+    @cached_property
     def detailed_evaluation(self) -> Evaluation:
         """The evaluation with all that a report shows."""
         if self._is_detailed:
             return self.evaluation
-        return self._evaluator.evaluate(self.evaluation.submission, detailed=True)
+        return self._evaluator.evaluate(self._first_pass.submission, detailed=True)
 
     @property
     def scores(self) -> dict[str, float]:
         """Each column of the leaderboard, as in scores.json."""
-        outcomes = self.evaluation.outcomes
+        outcomes = self._first_pass.outcomes
         scores = {task.column.key: outcomes[task.key].value for task in self._evaluator.scored_tasks}
-        return scores | {COVERAGE: self.evaluation.submission.coverage}
+        return scores | {COVERAGE: self._first_pass.submission.coverage}
 
     @property
     def intervals(self) -> dict[str, Interval]:
@@ -86,7 +91,7 @@ class Result(Displayed):
     @property
     def receipt(self) -> Receipt:
         """What was not entered, which file counted for what, and which files were left out."""
-        return self.evaluation.submission.receipt
+        return self._first_pass.submission.receipt
 
     @property
     def signature(self) -> str:
@@ -140,7 +145,7 @@ class Result(Displayed):
     def __repr__(self) -> str:
         shown = {key: f"{value:.4f}" for key, value in self.scores.items()}
         for task in self._evaluator.scored_tasks:
-            if reason := self.evaluation.outcomes[task.key].unranked_because:
+            if reason := self._first_pass.outcomes[task.key].unranked_because:
                 shown[task.column.key] = f"({reason})"
         scores = ", ".join(f"{key}={text}" for key, text in shown.items())
         return f"Result({scores})"

@@ -1,6 +1,7 @@
 """References and submissions, once they have been read and checked."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -175,6 +176,10 @@ def given_texts(texts: object, place: str) -> dict[str, str]:
     if not isinstance(texts, Mapping):
         fix = "give a dict of texts by id; from a pandas table, dict(zip(table[ids], table[texts]))"
         raise Refused(Problem(place, f"it is a {type(texts).__name__}", fix, code="wrong-type"))
+    if {*map(type, texts), *map(type, texts.values())} == {str}:
+        with suppress(UnicodeEncodeError):  # of a surrogate
+            "".join(texts.values()).encode()
+            return dict(texts)
     checked = {}
     for name, text in texts.items():
         if not isinstance(text, str | None):

@@ -71,7 +71,7 @@ def given_paths(*given: object) -> list[Path]:
 def open_submission(challenge: Challenge, given: GivenTexts, reference: Reference) -> Archive:
     """Open a zip, one file, a mapping or a project folder. A reference inside the folder is left out of it."""
     if isinstance(given, Mapping):
-        return in_memory("The submission", challenge.prediction_files(given))
+        return challenge.prediction_archive("The submission", given)
     path = _path(given, "submission")
     if not path.is_dir():
         return open_upload(path, challenge.settings.limits)

@@ -9,7 +9,7 @@ from speechboard.core.challenge import Challenge, Files
 from speechboard.core.counts import Options
 from speechboard.core.edition import Settings
 from speechboard.core.evaluator import Evaluator
-from speechboard.core.files.archive import Archive
+from speechboard.core.files.archive import NO_LIMITS, Archive, Member, open_members
 from speechboard.core.metrics.causes import Cause, Repaired
 from speechboard.core.problems import Problem, Refused, SetupError, shorten, some
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
@@ -19,7 +19,7 @@ from speechboard.kinds.asr.edition import CER, WER, AsrFile, meaningless_setting
 from speechboard.kinds.asr.reference import read_reference
 from speechboard.kinds.asr.report import AsrReporter
 from speechboard.kinds.asr.submission import read_submission
-from speechboard.kinds.asr.tables import PROPER_SUFFIXES, Place, clips_file
+from speechboard.kinds.asr.tables import PROPER_SUFFIXES, Place, given_table
 
 if TYPE_CHECKING:
     from speechboard.organiser.bundle.bundler import Bundler
@@ -88,15 +88,21 @@ class AsrChallenge(Challenge):
             )
         )
 
-    def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
+    def _given_tables(self, predictions: Mapping[Any, Any]) -> dict[str, Member]:
         """They are given by folder, language and clip. A language with no folder above it goes into its first."""
-        files = {}
+        tables = {}
         for key, value in predictions.items():
             for part, table in self._tables(str(key), value).items():
-                if f"{part}.tsv" in files:
+                if f"{part}.tsv" in tables:
                     raise Refused(Problem(part, "it is given twice", "keep one", code="duplicate-name"))
-                files[f"{part}.tsv"] = clips_file(given_texts(table, part))
-        return files
+                tables[f"{part}.tsv"] = given_table(f"{part}.tsv", given_texts(table, part))
+        return tables
+
+    def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
+        return {file: table.read() for file, table in self._given_tables(predictions).items()}
+
+    def prediction_archive(self, name: str, predictions: Mapping[Any, Any]) -> Archive:
+        return open_members(name, list(self._given_tables(predictions).values()), NO_LIMITS)
 
     def final_gaps(self, reference: Reference) -> list[Problem]:
         absent = [code for code in self.rules.languages if code not in reference.subsets]

@@ -1,6 +1,6 @@
 """An ASR edition: its keys, languages and folders, the settings that would make scores meaningless, its signature."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Self
@@ -12,7 +12,7 @@ from speechboard.core.files.archive import Limits
 from speechboard.core.files.cache import digest
 from speechboard.core.files.documents import Document, Keys
 from speechboard.core.files.tables import heading
-from speechboard.core.metrics.cleaning import CleaningSteps, words_of
+from speechboard.core.metrics.cleaning import CleaningSteps, clean_each, words_of
 from speechboard.core.metrics.cleaning_keys import (
     StatedCleaning,
     StepKeys,
@@ -167,9 +167,13 @@ class Language:
 
     def has_words(self, text: str) -> bool:
         """Tell whether a text has a word after cleaning."""
-        if self.cleaning.is_fixed and text.lstrip()[:1].isalpha():  # most texts need no cleaning to tell
-            return True
-        return bool(self.words(text))
+        return self.have_words([text])[0]
+
+    def have_words(self, texts: Iterable[str]) -> list[bool]:
+        """Tell that for each of many texts, which is faster than asking for each."""
+        if self.cleaning.is_fixed:  # most texts need no cleaning to tell
+            return [text.lstrip()[:1].isalpha() or bool(self.words(text)) for text in texts]
+        return list(map(bool, clean_each(list(texts), self.cleaning)))
 
 
 @dataclass(frozen=True)

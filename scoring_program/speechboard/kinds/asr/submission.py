@@ -1,6 +1,7 @@
 """Reading a team's upload: each language's predictions, and the declared size of its model."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ def _coverage(rules: AsrRules, parts: Mapping[str, Texts], reference: Reference)
     for part, texts in parts.items():
         language = rules.languages[part.partition("/")[2]]
         clips = covered.setdefault(language.code, set())
-        clips.update([name for name in texts.keys() - clips if language.has_words(texts[name])])
+        clips.update(compress(texts, language.have_words(texts.values())))
     return sum(map(len, covered.values())) / reference.size
 
 

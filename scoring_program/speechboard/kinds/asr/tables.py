@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from functools import cache, partial
+from itertools import count, pairwise
 
-from speechboard.core.files.archive import NO_LIMITS, Limits, Member
+from speechboard.core.files.archive import MEGABYTE, NO_LIMITS, Limits, Member, path_parts
 from speechboard.core.files.names import KnownNames, bare_name, looks_like_name, name_keys
 from speechboard.core.files.records import Record, check_row_names, collect_texts, refuse_garbled
 from speechboard.core.files.tables import (
@@ -75,13 +76,41 @@ class Place:
         return self.suffix in TABLE_SUFFIXES
 
 
+@dataclass(frozen=True, kw_only=True)
+class _GivenTable(Member):
+    """A table that stands for a mapping, with the texts that reading it would give."""
+
+    texts: dict[str, str]
+
+    def needs_no_parsing(self, known: KnownNames, limits: Limits) -> bool:
+        """Tell whether it is within a file's limits, and spells each name as the reference does."""
+        is_small = self.size <= limits.file_mb * MEGABYTE and len(self.texts) < limits.lines
+        return is_small and known.has_exactly(self.texts)
+
+
+def given_table(file: str, texts: dict[str, str]) -> Member:
+    """Return the table for a mapping. If a file would keep its texts as they are, it is written only when read."""
+    cells = "".join(texts) + "".join(texts.values())
+    if any(mark in cells for mark in "\t\r\n\0"):
+        data = clips_file(texts)
+        return Member(path_parts(file), len(data), lambda: data)
+    size = len(clips_file({})) + len(cells.encode()) + 2 * len(texts)
+    if '"' in cells:  # each is doubled, and its cell is quoted
+        size += sum(cell.count('"') + 2 for cell in (*texts, *texts.values()) if '"' in cell)
+    return _GivenTable(path_parts(file), size, cache(partial(clips_file, texts)), texts=texts)
+
+
 def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> dict[str, str]:
     """Read a system's text for each known clip."""
-    table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
-    records = named_values(table, _PREDICTIONS, known.likeness, findings)
-    texts = collect_texts(records, known, member.name, limits, findings)
-    if 0 < len(texts) < len(records):
-        _check_unknown_rows(records, table, known, findings)
+    if isinstance(member, _GivenTable) and member.needs_no_parsing(known, limits):
+        records = list(zip(count(2), member.texts, member.texts.values()))
+        texts = collect_texts(records, known, member.name, limits, findings)
+    else:
+        table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
+        records = named_values(table, _PREDICTIONS, known.likeness, findings)
+        texts = collect_texts(records, known, member.name, limits, findings)
+        if 0 < len(texts) < len(records):
+            _check_unknown_rows(records, table, known, findings)
     refuse_garbled(records, member.name)
     return texts
 

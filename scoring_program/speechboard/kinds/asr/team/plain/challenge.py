@@ -9,7 +9,7 @@ from typing import Any
 from speechboard.core.challenge import Files
 from speechboard.core.edition import Settings
 from speechboard.core.evaluator import Evaluator
-from speechboard.core.files.archive import Archive
+from speechboard.core.files.archive import Archive, in_memory
 from speechboard.core.manifest import Manifest
 from speechboard.core.metrics.scripts import lacks_word_boundaries
 from speechboard.core.problems import Findings, Problem, Refused, counted
@@ -107,7 +107,7 @@ class PlainChallenge(AsrChallenge):
         files = [member.name for member in archive.members]
         if predictions.format == FILES:
             files = [name for name in files if name.casefold().endswith(".txt")]
-        coverage = sum(map(self._language.has_words, texts.values())) / reference.size
+        coverage = sum(self._language.have_words(texts.values())) / reference.size
         return Submission({code: texts}, coverage, warnings=findings.warnings(), sources={code: tuple(files)})
 
     def reporter(self, evaluator: Evaluator) -> PlainReporter:
@@ -120,3 +120,6 @@ class PlainChallenge(AsrChallenge):
     def prediction_files(self, predictions: Mapping[Any, Any]) -> Files:
         """They are given by id."""
         return {_IN_MEMORY: json.dumps(given_texts(predictions, _IN_MEMORY)).encode()}
+
+    def prediction_archive(self, name: str, predictions: Mapping[Any, Any]) -> Archive:
+        return in_memory(name, self.prediction_files(predictions))
