@@ -1,4 +1,4 @@
-"""Flags on entries that may have been gamed, or copied from each other. docs/flags.md gives the measured margins."""
+"""Flags on entries that may have been gamed, or copied from each other. docs/trust.md gives the measured margins."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

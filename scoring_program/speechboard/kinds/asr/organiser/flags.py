@@ -1,4 +1,4 @@
-"""Signs that an ASR entry saw the references, or another team's output. docs/flags.md gives the measured margins."""
+"""Signs that an ASR entry saw the references, or another team's output. docs/trust.md gives the measured margins."""
 
 from collections.abc import Sequence
 from functools import cache

@@ -1,4 +1,4 @@
-"""Signs that notes were copied, or written for Concept F1. docs/flags.md gives the measured margins."""
+"""Signs that notes were copied, or written for Concept F1. docs/trust.md gives the measured margins."""
 
 import re
 import zlib
