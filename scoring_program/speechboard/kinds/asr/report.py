@@ -153,14 +153,15 @@ class AsrReporter(Reporter):
         baseline = known.value if known else None
         gain = baseline - rate.value if baseline is not None and score.attempted else None
         total = score.counts.details.total
-        assert rate.interval is not None
+        interval = rate.interval
+        assert interval is not None
         return LanguageScore(
             language=language.code,
             name=language.name,
             folder=score.part.folder,
             attempted=score.attempted,
             rate=rate.value,
-            interval=rate.interval,
+            interval=interval,
             baseline=baseline,
             improvement=gain,
             relative_improvement=gain / baseline if gain is not None and baseline else None,
@@ -185,9 +186,9 @@ class AsrReporter(Reporter):
             return outcome.unranked_because
         remark = f"{len(scores)} of {len(task.parts)} languages"
         attempted = sum(score.attempted for score in scores)
-        if attempted == len(scores):
-            return remark
-        return f"{remark}, {attempted} attempted" if attempted else f"{remark}, not attempted"
+        if not attempted:
+            return outcome.unranked_because
+        return remark if attempted == len(scores) else f"{remark}, {attempted} attempted"
 
     def breakdown(self, evaluation: Evaluation) -> LanguageBreakdown:
         chosen = {}
