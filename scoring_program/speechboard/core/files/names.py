@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from enum import IntEnum
 from functools import cached_property
@@ -12,7 +13,7 @@ AUDIO_SUFFIXES = (".mp3", ".wav", ".flac", ".ogg", ".opus", ".m4a", ".webm", ".a
 _PADDING = " \t\xa0\u202f\u3000\u200b\ufeff\"'"
 _LONGEST_NAME = 1000
 _PLAIN_STEMS = re.compile(f"(?:[A-Za-z0-9_-]{{1,{_LONGEST_NAME - 4}}}+\n)*+")
-_IDENTIFIER = re.compile(r"(?=.*\d)(?=.*[^\d.,])[\w./\\:-]{1,200}")
+_IDENTIFIER = re.compile(r"(?=\S++\Z)(?=.*\d)(?=.*[^\d.,])[\w./\\:-]{1,200}")
 
 
 class Likeness(IntEnum):
@@ -63,13 +64,14 @@ class KnownNames:
     """The names in a reference."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._exact = dict.fromkeys(names)
+        self._exact = {name: name for name in names}
 
     @cached_property
     def _by_key(self) -> dict[str, str | None]:
-        by_key: dict[str, str | None] = {}
-        for name, key in zip(self._exact, name_keys(self._exact), strict=True):
-            by_key[key] = None if key in by_key else name
+        keys = name_keys(self._exact)
+        by_key: dict[str, str | None] = dict(zip(keys, self._exact, strict=True))
+        if len(by_key) < len(keys):  # a key that several names share stands for none of them
+            by_key |= {key: None for key, names in Counter(keys).items() if names > 1}
         return by_key
 
     @property
@@ -80,6 +82,10 @@ class KnownNames:
     def has_exactly(self, names: Iterable[str]) -> bool:
         """Tell whether all these names are spelt as in the reference."""
         return all(map(self._exact.__contains__, names))
+
+    def own_copies(self, names: Iterable[str]) -> Iterable[str]:
+        """Give the reference's own copies of names that are spelt as they are there. Sharing them saves memory."""
+        return map(self._exact.__getitem__, names)
 
     def find(self, cell: str) -> str | None:
         """Return the one name that a cell stands for, if any."""

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from speechboard.core.files.archive import Limits
@@ -45,6 +46,7 @@ _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\x[0-9a-fA-F]{2}")
 _LATER_BYTE = "[\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "replace") + "]"
 _MISREAD_CHARACTER = re.compile(f"[\xc2-\xdb\xe0-\xef]{_LATER_BYTE}(?:(?<![\xe0-\xef].)|{_LATER_BYTE})")
 _NOT_ASCII = re.compile("[^\x00-\x7f]")
+_LONE_NOT_ASCII = re.compile("[^\x00-\x7f](?<![^\x00-\x7f].)(?![^\x00-\x7f])")
 _OTHER_CODE_PAGES = ("mac_roman", "cp437", "cp850", "cp1251")  # of Excel on a Mac, of consoles, and of Russian Windows
 _FEWEST_MISREAD_BYTES = 3  # an apostrophe before an accent can happen to look like one misread letter
 
@@ -59,11 +61,11 @@ def collect_texts(
 ) -> dict[str, str]:
     """Give each known name its text. A name may appear again if `comparable` makes its texts equal."""
     records = list(records)
-    texts = {cell: text for _, cell, text in records}
-    is_short = max(map(len, texts.values()), default=0) <= limits.text_characters
-    if is_short and len(texts) == len(records) and known.has_exactly(texts):
-        return texts
-    texts = {}
+    cells, given = list(map(itemgetter(1), records)), list(map(itemgetter(2), records))
+    is_short = max(map(len, given), default=0) <= limits.text_characters
+    if is_short and len(set(cells)) == len(cells) and known.has_exactly(cells):
+        return dict(zip(known.own_copies(cells), given, strict=True))
+    texts: dict[str, str] = {}
     lines: dict[str, int] = {}
     compared: dict[str, object] = {}  # kept, so that a long text is taken apart once, however often its name recurs
     unknown: list[tuple[int, str]] = []
@@ -197,12 +199,14 @@ def json_records(text: str, file: str, at_most: int, findings: Findings) -> Iter
 
 
 def _is_misread(text: str) -> bool:
+    if text.isascii():
+        return False
     rest, misread = _MISREAD_CHARACTER.subn("", text[:_SAMPLED_CHARACTERS])
     return misread > 0 and misread > len(_NOT_ASCII.findall(rest))
 
 
 def _is_misread_otherwise(text: str) -> bool:
-    if text.isascii():
+    if text.isascii() or _LONE_NOT_ASCII.search(text):  # a misread letter becomes two or more
         return False
     for code_page in _OTHER_CODE_PAGES:
         with suppress(UnicodeError):
@@ -267,7 +271,10 @@ def refuse_garbled(records: Sequence[Record], file: str) -> None:
     """Refuse a table whose texts are garbled as a rule. An odd row among ordinary ones is just a text."""
     filled = [record for record in records if record[2].strip()]
     sample = filled[:: len(filled) // _SAMPLED_TEXTS + 1]
+    larger_half = [text for _, _, text in sample[: len(sample) // 2 + 1]]
     for garbling in _GARBLINGS:
+        if not garbling.spares_ascii and not any(map(garbling.shows_in, larger_half)):
+            continue  # the rest are too few to make it usual
         lines = [line for line, _, text in sample if garbling.shows_in(text)]
         is_usual = 2 * len(lines) > len(sample)
         if garbling.spares_ascii and len(lines) >= max(3, len(sample) / 10):

@@ -17,12 +17,14 @@ from speechboard.core.problems import Findings, Problem, Refused, some
 
 SEPARATORS = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _LONGEST_HEADING = 200
+_LONGEST_REPEATED_HEADING = 19
 
 
 Recogniser = Callable[[str], Likeness]
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
+_NEITHER_LETTER_NOR_DIGIT = re.compile(r"[\W_]+")
 _OPENING = re.compile(' *"')
 _INSIDE = re.compile('(?:[^"]+|"")*+')
 
@@ -39,7 +41,7 @@ _NUMBER = re.compile(r"[\d\s.,:%+-]*+(?:(?<=\d)e[-+]?\d++\s*+)?|-?(?:nan|inf)", 
 
 def heading(cell: str) -> str:
     """Reduce a heading or other name to its lower-case letters and digits."""
-    return re.sub(r"[\W_]+", "", cell[:_LONGEST_HEADING].casefold())
+    return _NEITHER_LETTER_NOR_DIGIT.sub("", cell[:_LONGEST_HEADING].casefold())
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class CellSplitter:
 
     def rows(self, start: int = 0) -> list[Row]:
         """List the rows from the line with index `start` on."""
-        if not any('"' in line for line in self._lines):
+        if '"' not in "".join(self._lines):
             return [(at, line.split(self._separator)) for at, line in enumerate(self._lines[start:], start + 1) if line]
         rows = list(self._split(start))
         self._restore_spoken_quotes(rows)
@@ -367,6 +369,7 @@ def named_values(table: Table, wanted: ValueColumn, recognise: Recogniser, findi
     loose: list[_LooseLine] = []
     has_names = any(recognise(cells[name_column]) for _, cells in table.rows if len(cells) > name_column)
     usual_cells = cache(partial(_usual_cells, table, width))
+    repeated_headings = _repeated_headings(table)
     for line, cells in table.rows:
         if len(cells) != width:
             if problem := table.too_wide(line, cells, width):
@@ -384,16 +387,19 @@ def named_values(table: Table, wanted: ValueColumn, recognise: Recogniser, findi
                 continue
             cells = cells + [""] * width
         name = cells[name_column]
-        if not _repeats_header(table, name):
+        if name not in repeated_headings:
             records.append((line, name, cells[value_column]))
     _join_loose_lines(loose, records, table, value_column == width - 1, findings)
     return records
 
 
-def _repeats_header(table: Table, name: str) -> bool:
-    if table.name_column >= len(table.header) or len(name) >= 20:
-        return False
-    return heading(name) == table.header[table.name_column] != ""
+def _repeated_headings(table: Table) -> set[str]:
+    """Return the cells among the names that are their heading over again, as where two tables were joined."""
+    own = table.header[table.name_column] if table.name_column < len(table.header) else ""
+    if not own:
+        return set()
+    short = [name for name in _column(table, table.name_column) if len(name) <= _LONGEST_REPEATED_HEADING]
+    return {name for name in short if heading(name) == own}
 
 
 def _too_short(table: Table, line: int, cells: list[str], width: int) -> Problem:
@@ -474,8 +480,9 @@ def _without_words(table: Table, rows: list[Row], columns: list[int]) -> list[in
 def _item_rows(table: Table) -> list[Row]:
     """List the rows that show what the columns hold. A loose line, a repeated header or too many cells don't."""
     rows = []
+    repeated_headings = _repeated_headings(table)
     for line, cells in table.rows:
-        if len(cells) <= max(1, table.name_column) or _repeats_header(table, cells[table.name_column]):
+        if len(cells) <= max(1, table.name_column) or cells[table.name_column] in repeated_headings:
             continue
         if not table.too_wide(line, cells, len(table.header)):
             rows.append((line, cells))
