@@ -288,6 +288,15 @@ def test_a_fault_of_the_machine_leaves_the_upload_waiting(case, monkeypatch):
     assert_scored(upload)
 
 
+def test_a_fault_of_the_sites_worker_is_told_from_a_refusal(case):
+    case.open()
+    upload = case.submit("alpha")
+    case.site.worker_is_paused = True
+    case.serve()
+    upload.status = "Failed"
+    assert "although it is valid" in case.serve().uploads[0].result
+
+
 def test_the_wrong_account_or_reference_is_refused(case):
     files = {
         name: text.rpartition("\n")[0].rpartition("\n")[0]

@@ -57,6 +57,8 @@ class _Fault:
 def _in_words(outcome: UploadOutcome | None, upload: SiteUpload) -> str:
     if outcome and outcome.result.refusal:
         return f"refused: {outcome.result.refusal.splitlines()[0]}"
+    if outcome and upload.state == "Failed":
+        return "failed on the site although it is valid, so read its log there"
     if outcome is None or upload.state in NOT_COUNTED:
         return f"{upload.state.lower()} on the site"
     column, score = next(iter(outcome.result.scores.items()))
