@@ -9,10 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import asr, data, features, laptop, note_data, notes, worst
+from benchmarks import asr, commands, data, features, laptop, note_data, notes, worst
 from benchmarks.measure import measure
 from benchmarks.rows import OURS, print_row
+from speechboard.core.files.cache import user_cache_folder
 from speechboard.core.paths import PACKAGE_FOLDER
+from speechboard.organiser.bundle.wheels import WHEELS
 
 
 def limits(folder: Path, model: str) -> None:
@@ -29,28 +31,32 @@ def limits(folder: Path, model: str) -> None:
 
 
 BENCHMARKS: dict[str, Callable[[Path, str], None]] = {
-    "wer": asr.wer,
     "asr": asr.score,
-    "rouge": notes.rouge,
-    "notes": notes.score,
     "rank": asr.rank,
+    "wer": asr.wer,
+    "explore": features.explore,
     "features": features.features,
+    "bundle": features.bundle,
+    "serve": features.serve,
+    "notes": notes.score,
+    "rouge": notes.rouge,
+    "commands": commands.commands,
     "limits": limits,
     "laptop": laptop.memory,
     "notes10": lambda folder, model: notes.score(folder, model, scale=10),
 }
+_IN_THE_MANUAL = ["asr", "rank", "wer", "explore", "features", "bundle", "serve", "notes"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", default=["wer", "asr", "rouge", "notes", "rank"], help=", ".join(BENCHMARKS)
-    )
+    parser.add_argument("names", nargs="*", default=_IN_THE_MANUAL, help=", ".join(BENCHMARKS))
     parser.add_argument("--model", default="", help="a spaCy model's folder, for notes, notes10 and limits")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
     compileall.compile_dir(PACKAGE_FOLDER, quiet=1)  # as pip does for the peers' libraries
+    wheels = (user_cache_folder() / WHEELS).absolute()
     print("| Work | speechboard | Peer | Speed-up |\n| --- | --- | --- | --- |")
     for name in options.names:
         if name.startswith("notes") and not options.model:
@@ -58,6 +64,8 @@ def main() -> None:
             continue
         with TemporaryDirectory() as folder:
             os.environ["SPEECHBOARD_CACHE"] = f"{folder}/cache"
+            if wheels.is_dir():  # all else starts uncached
+                shutil.copytree(wheels, Path(folder, "cache", WHEELS))
             BENCHMARKS[name](Path(folder), options.model)
 
 

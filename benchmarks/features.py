@@ -1,63 +1,81 @@
-"""Each feature in each way that people call it, on a small input and on one of ten times the size."""
+"""Further features, each on a small input and on one of at least ten times the size."""
 
-import zipfile
+import shutil
+import subprocess
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.measure import Measurement, measure
-from benchmarks.rows import OURS
+from benchmarks.asr import timed_call
+from benchmarks.calls import read_texts
+from benchmarks.measure import measure, measure_inside
+from benchmarks.rows import OURS, print_row, read_score, require_same_score
 
-_SCALES = (0.3, 3)
-_CORPUS_HEADER = "audio_file\ttranscription\tsplit\n"
-
-
-def _corpus(reference: Path, folder: Path) -> Path:
-    folder.mkdir()
-    for code in data.SEEN + data.UNSEEN:
-        rows = (reference / f"{code}.tsv").read_text(encoding="utf-8").splitlines()[1:]
-        table = _CORPUS_HEADER + "".join(f"{row}\ttest\n" for row in rows)
-        (folder / f"ss-corpus-{code}.tsv").write_text(table, encoding="utf-8")
-    return folder
+_ROOT = Path(__file__).parent.parent
+_RELEASE = "f5f8da0"  # 0.2.0
+_RUN_FROM = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('speechboard', None, '__main__')"
+_SERVED_UPLOADS = 5
 
 
-def _unzipped(archive: Path, folder: Path) -> Path:
-    with zipfile.ZipFile(archive) as zipped:
-        zipped.extractall(folder)
-    return folder
-
-
-def _timings(folder: Path, scale: float) -> dict[str, Measurement]:
-    given, output = folder / "input", folder / "out"
-    reference = data.write_clips(given / "ref", scale)
-    old, new = (data.write_transcriptions(folder / f"{seed}.zip", scale, seed) for seed in (11, 12))
-    _unzipped(new, given / "res")
-    corpus, bundle = _corpus(reference, folder / "corpus"), folder / "bundle.zip"
-    against = ("--reference", reference)
-    timings = {
-        "`prepare`": measure(*OURS, "prepare", "asr", corpus, "--split", "test", "--output", folder / "prepared"),
-        "`bundle`": measure(*OURS, "bundle", "asr", "--reference", f"test={reference}", "--output", bundle),
-    }
-    bundled = _unzipped(bundle, folder / "bundle")
-    kit = next(bundled.glob("starting_kit/*/kit.py"))
-    calls = {
-        "check": ((new, *against), f"{str(new)!r}"),
-        "score": ((new, *against, "--output", output), f"{str(new)!r}, output={str(output)!r}"),
-        "compare": ((old, new, *against), f"{[str(old), str(new)]!r}"),
-        "explore": ((new, *against, "--output", output), f"{str(new)!r}, output={str(output)!r}"),
-    }
-    for name, (arguments, in_python) in calls.items():
-        call = f"import speechboard; speechboard.{name}('asr', {in_python}, reference={str(reference)!r})"
-        timings[f"`{name}`"] = measure(*OURS, name, "asr", *arguments)
-        timings[f"`{name}` from the kit"] = measure(kit, name, *arguments)
-        timings[f"`{name}` from Python"] = measure("-c", call)
-    timings["A worker"] = measure(bundled / "scoring_program/score.py", given, folder / "worker")
-    return timings
+def _plain_files(folder: Path, upload: Path, reference: Path, size: str) -> None:
+    texts, said, heard = read_texts(upload, reference), folder / "said.txt", folder / "heard.txt"
+    for path, lines in ((said, texts.said), (heard, texts.heard)):
+        path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
+    output = folder / "plain"
+    ours = measure(*OURS, "score", "wer", heard, "--reference", said, "--format", "lines", "--output", output)
+    peer = measure("-m", "benchmarks.peer_lines", heard, said)
+    require_same_score(read_score(output, "wer"), peer)
+    print_row(f"`score wer`, {size}", ours, peer, "jiwer")
 
 
 def features(folder: Path, model: str) -> None:
-    """Print a table of its own, since no peer does the same work."""
-    columns = [_timings(folder / str(scale), scale) for scale in _SCALES]
-    sizes = " | ".join(f"{round(data.CLIPS * scale):,} clips" for scale in _SCALES)
-    print(f"\n| Work | {sizes} |\n| --- | --- | --- |")
-    for work in columns[0]:
-        print(f"| {work} | {' | '.join(str(column[work]) for column in columns)} |")
+    """Time `score wer` and `score_items` beside jiwer, and a list of steps and `--by` by themselves."""
+    for scale in data.SMALL_AND_LARGE:
+        own, size = folder / str(scale), data.size(scale)
+        reference = data.write_clips(own / "reference", scale)
+        upload = data.write_transcriptions(own / "upload.zip", scale, seed=21)
+        _plain_files(own, upload, reference, size)
+        ours, peer = timed_call("items", upload, reference), timed_call("jiwer", upload, reference)
+        require_same_score(float(ours.stdout.split()[0]), peer)
+        print_row(f"`score_items`, {size}", ours, peer, "jiwer")
+        print_row(f"`wer` with three steps, {size}", timed_call("steps", upload, reference))
+        data.add_speakers(reference)
+        command = (*OURS, "score", "asr", upload, "--reference", reference, "--output", own / "out")
+        print_row(f"`score --by`, {size}", measure(*command, "--by", "speaker", "--by", "gender"))
+
+
+def bundle(folder: Path, model: str) -> None:
+    """Time a bundle of a live and a sealed phase, and its worker on a Python that sees no installed package."""
+    measure(*OURS, "bundle", "asr", "--output", folder / "demo.zip")  # any download is left out of the times
+    for scale in (1, 10):
+        own, size = folder / str(scale), data.size(scale)
+        live = data.write_clips(own / "dev", scale)
+        sealed = data.write_clips(own / "test", scale, split="test")
+        references = ("--reference", f"dev={live}", "--reference", f"test={sealed}")
+        print_row(f"`bundle`, {size} a phase", measure(*OURS, "bundle", "asr", *references, "--output", own / "b.zip"))
+        shutil.unpack_archive(own / "b.zip", own / "bundle")
+        shutil.copytree(own / "bundle/reference_data/dev", own / "input/ref")
+        shutil.unpack_archive(data.write_transcriptions(own / "upload.zip", scale), own / "input/res")
+        worker = measure("-E", "-S", own / "bundle/scoring_program/score.py", own / "input", own / "out")
+        print_row(f"Its worker, {size}", worker)
+
+
+def serve(folder: Path, model: str) -> None:
+    """Time one round of `serve` on the tests' stand-in site."""
+    for scale in data.SMALL_AND_LARGE:
+        clips = round(data.CLIPS * scale)
+        run = measure_inside("-m", "benchmarks.served_round", folder / str(scale), clips, _SERVED_UPLOADS)
+        print_row(f"`serve`, {_SERVED_UPLOADS} uploads of {data.size(scale)}", run)
+
+
+def explore(folder: Path, model: str) -> None:
+    """Time `explore` beside that of release 0.2.0, which is taken from the repository's history."""
+    scale, archive = data.SMALL_AND_LARGE[1], folder / "release.zip"
+    subprocess.run(["git", "archive", "--output", archive, _RELEASE, "scoring_program"], cwd=_ROOT, check=True)
+    shutil.unpack_archive(archive, folder)
+    measure("-m", "compileall", "-q", folder / "scoring_program")
+    reference = data.write_clips(folder / "reference", scale)
+    upload = data.write_transcriptions(folder / "upload.zip", scale)
+    arguments = ("explore", "asr", upload, "--reference", reference, "--output")
+    ours = measure(*OURS, *arguments, folder / "ours")
+    peer = measure("-c", _RUN_FROM, folder / "scoring_program", *arguments, folder / "theirs")
+    print_row(f"`explore`, {data.size(scale)}", ours, peer, "0.2.0")

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 _POLL_SECONDS = 0.05
@@ -60,6 +60,12 @@ def measure(*arguments: object, may_fail: bool = False) -> Measurement:
     if result.status and not may_fail:
         sys.exit(f"{arguments} failed:\n{result.stderr}")
     return result
+
+
+def measure_inside(*arguments: object) -> Measurement:
+    """Of a program that times its own work, and prints a score and the seconds."""
+    run = measure(*arguments)
+    return replace(run, seconds=float(run.stdout.split()[1]))
 
 
 def alternating(runs: int, *commands: tuple[object, ...]) -> list[Measurement]:

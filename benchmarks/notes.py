@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import note_data
-from benchmarks.measure import Measurement, measure
+from benchmarks.measure import Measurement, measure, measure_inside
 from benchmarks.rows import OURS, print_row, read_score, require_same_score
 
 PEER_NOTES = Path(__file__).with_name("peer_notes.py")
@@ -21,12 +21,11 @@ def rouge(folder: Path, model: str) -> None:
 
     def timed(method: str, scale: int) -> Measurement:
         sides = [note_data.write_notes(folder / f"{seed}.jsonl", scale, seed) for seed in (1, 2)]
-        run = measure(PEER_NOTES, method, *sides)
-        return Measurement(float(run.stdout.split()[1]), run.megabytes, 0, run.stdout, "")
+        return measure_inside(PEER_NOTES, method, *sides)
 
     ours, peer = timed("ours", 1), timed("theirs", 1)
     require_same_score(float(ours.stdout.split()[0]), peer)
-    print_row(f"ROUGE, {note_data.NOTES:,} notes", ours, peer)
+    print_row(f"ROUGE, {note_data.NOTES:,} notes", ours, peer, "rouge-score")
     print_row(f"ROUGE, {note_data.NOTES * 10:,} notes", timed("ours", 10))
 
 
@@ -50,13 +49,13 @@ def beside_harness(folder: Path, model: str, notes: Sequence[str]) -> None:
     reference = note_data.save_notes(folder / "references.jsonl", notes[:count])
     upload = note_data.save_notes(folder / "upload.jsonl", submitted)
     peer = measure(PEER_NOTES, "harness", reference, upload, model)
-    for state in ("uncached", "references cached"):
+    for state in ("uncached", "cached"):
         ours = _score(upload, reference, model)
         require_same_score(read_score(folder, "concept_f1"), peer)
-        print_row(f"BeTraC, {count:,} notes, {state}", ours, peer)
+        print_row(f"BeTraC, {count:,} notes, {state}", ours, peer, "harness")
     once_for_each = replace(peer, seconds=peer.seconds * _RANKED_UPLOADS)
-    work = f"Ranking {_RANKED_UPLOADS} such uploads, references cached (the peer's one run × {_RANKED_UPLOADS})"
-    print_row(work, _rank(submitted, reference, model), once_for_each)
+    work = f"`rank`, {_RANKED_UPLOADS} such uploads, cached"
+    print_row(work, _rank(submitted, reference, model), once_for_each, "harness")
 
 
 def score(folder: Path, model: str, scale: int = 1) -> None:

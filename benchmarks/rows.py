@@ -10,8 +10,9 @@ from benchmarks.measure import Measurement
 OURS = ("-m", "speechboard")
 
 
-def print_row(work: str, ours: Measurement, peer: Measurement | None = None) -> None:
-    print(f"| {work} | {ours} | {peer or ''} | {f'{peer.seconds / ours.seconds:.2f}×' if peer else ''} |", flush=True)
+def print_row(work: str, ours: Measurement, peer: Measurement | None = None, peer_name: str = "") -> None:
+    beside = f"{peer_name}: {peer} | {peer.seconds / ours.seconds:.2f}×" if peer else "|"
+    print(f"| {work} | {ours} | {beside} |", flush=True)
 
 
 def require_same_score(ours: float, peer: Measurement) -> None:
