@@ -128,7 +128,8 @@ def _cleaning(normalise: GivenCleaning, language: str) -> CleaningSteps:
 
 def _tokens(texts: list[str], cleaning: CleaningSteps, joiner: str | None) -> Sequence[Tokens]:
     if joiner is None:
-        return list(map(str.split, texts if cleaning.name == "none" else clean_each(texts, cleaning)))
+        cleaned = texts if cleaning.name == "none" else clean_each(texts, cleaning, single_spaces=False)
+        return list(map(str.split, cleaned))
     return [text.replace(" ", joiner) for text in clean_each(texts, cleaning)]
 
 

@@ -18,7 +18,8 @@ _BETWEEN_TEXTS = "\0"
 # An unclosed bracket is consumed whole, which keeps a text full of "[" linear.
 _BRACKETS = re.compile(r"\[[^\]\0]*\]?")
 _UNINTELLIGIBLE = re.compile(r"\(\?+\)")
-_LONE_ELLIPSIS = re.compile(r"\s\.\.\.\s")
+# The dots come first, which is quick to search for. One right after a lone ellipsis stays, as in the official script.
+_LONE_ELLIPSIS = re.compile(r"\.\.\.(?<=\s\.\.\.)\s(\.\.\.)?")
 # All else at which `str.split` splits. Replacing each is several times faster than a regular expression.
 _ODD_SPACES = (
     "\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
@@ -38,10 +39,11 @@ def _blank_annotation(match: re.Match[str]) -> str:
     return " " if len(match[0]) > 2 and match[0].endswith("]") else match[0]
 
 
-def _composed(text: str) -> str:
-    """NFC. Python orders a run of marks in quadratic time, so long texts have theirs sorted first."""
-    is_long = len(text) > _SHORT_TEXT
-    if is_long and not (unicodedata.is_normalized("NFD", text) or unicodedata.is_normalized("NFC", text)):
+def _long_text_composed(text: str) -> str:
+    """NFC. Python orders a run of marks in quadratic time, so they are sorted first."""
+    if unicodedata.is_normalized("NFC", text):
+        return text
+    if not unicodedata.is_normalized("NFD", text):
         decomposed = "".join(map(partial(unicodedata.normalize, "NFD"), text))
         runs = groupby(decomposed, lambda letter: unicodedata.combining(letter) > 0)
         text = "".join("".join(sorted(run, key=unicodedata.combining)) for _, run in runs)
@@ -49,9 +51,13 @@ def _composed(text: str) -> str:
 
 
 def _nfc(texts: str) -> str:
-    if unicodedata.is_normalized("NFC", texts):
+    """It goes text by text, since one combining mark makes Python take the slow way through all that it is given."""
+    if texts.isascii():
         return texts
-    return _BETWEEN_TEXTS.join(map(_composed, texts.split(_BETWEEN_TEXTS)))
+    composed = []
+    for text in texts.split(_BETWEEN_TEXTS):
+        composed.append(unicodedata.normalize("NFC", text) if len(text) <= _SHORT_TEXT else _long_text_composed(text))
+    return _BETWEEN_TEXTS.join(composed)
 
 
 def _nfkc(texts: str) -> str:
@@ -86,8 +92,7 @@ def _without_full_stops(texts: str) -> str:
 def _official(texts: str) -> str:
     """The steps of the 2025 task."""
     texts = _without_remarks(_nfc(texts))
-    if "..." in texts:
-        texts = _LONE_ELLIPSIS.sub(" ", texts)
+    texts = _LONE_ELLIPSIS.sub(r"\1", texts)
     texts = texts.replace("#x27;", "'")
     return _without_full_stops(_blanked(texts, _PUNCTUATION))
 
@@ -192,8 +197,10 @@ def _with_single_spaces(texts: str) -> list[str]:
     return list(map(str.strip, texts.split(_BETWEEN_TEXTS)))
 
 
-def clean_each(texts: Sequence[str], cleaning: CleaningSteps | str) -> list[str]:
+def clean_each(texts: Sequence[str], cleaning: CleaningSteps | str, single_spaces: bool = True) -> list[str]:
     """Clean each text with a cleaning or a named step, and leave one space between its words.
+
+    A caller that will only split the texts saves time with `single_spaces=False`, which leaves any white space.
 
     >>> clean_each(["Ba, [noise] ko... (??) ti.", "[a", "b]"], "default")
     ['Ba ko... ti', '[a', 'b]']
@@ -211,7 +218,7 @@ def clean_each(texts: Sequence[str], cleaning: CleaningSteps | str) -> list[str]
             joined = _joined(step.apply(joined.split(_BETWEEN_TEXTS)))
         if step in CLEANINGS and number < len(cleaning.steps):  # the next step sees what it would give alone
             joined = _joined(_with_single_spaces(joined))
-    return _with_single_spaces(joined)
+    return _with_single_spaces(joined) if single_spaces else joined.split(_BETWEEN_TEXTS)
 
 
 def words_of(text: str, cleaning: CleaningSteps | str = "default") -> list[str]:
@@ -220,4 +227,4 @@ def words_of(text: str, cleaning: CleaningSteps | str = "default") -> list[str]:
     >>> words_of("Don’t, re-do। [noise] ठीक-ठाक —", "unicode")
     ["don't", 're-do', 'ठीक-ठाक']
     """
-    return clean_each([text], cleaning)[0].split()
+    return clean_each([text], cleaning, single_spaces=False)[0].split()

@@ -4,6 +4,7 @@ import hashlib
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from speechboard.core.counts import Counter, Counts, Options, PartCounts
 from speechboard.core.files.cache import digest
@@ -37,13 +38,14 @@ class AlreadyCleaned(str):
     __slots__ = ()
 
 
-def cleaned_texts(language: Language, texts: Iterable[str]) -> list[str]:
-    """Clean some texts. A language without spaces loses those that they have."""
+def cleaned_texts(language: Language, texts: Iterable[str], single_spaces: bool = True) -> list[str]:
+    """Clean some texts, as `clean_each` does. A language without spaces loses those that they have."""
     given = list(texts)
+    clean = partial(clean_each, cleaning=language.cleaning, single_spaces=single_spaces or not language.spaces)
     if language.cleaning.is_fixed:
-        cleaned = clean_each(given, language.cleaning)
+        cleaned = clean(given)
     else:
-        fresh = iter(clean_each([text for text in given if not isinstance(text, AlreadyCleaned)], language.cleaning))
+        fresh = iter(clean([text for text in given if not isinstance(text, AlreadyCleaned)]))
         cleaned = [str(text) if isinstance(text, AlreadyCleaned) else next(fresh) for text in given]
     return cleaned if language.spaces else [text.replace(" ", "") for text in cleaned]
 
@@ -60,7 +62,7 @@ def _lengths(language: Language, cleaned: Iterable[str]) -> list[int]:
 
 def tokens_of_each(language: Language, texts: Iterable[str]) -> Sequence[Tokens]:
     """Return what a word error rate counts in each text: its words, or its characters where it has no spaces."""
-    return list(_split(language, cleaned_texts(language, texts)))
+    return list(_split(language, cleaned_texts(language, texts, single_spaces=False)))
 
 
 def tokens(language: Language, text: str) -> Tokens:
@@ -110,8 +112,9 @@ class AsrCounter(Counter):
     def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
         language, names = self._rules.languages[subset], self.reference.subsets[subset]
         said, lengths = self._cleaned_references(subset), self._lengths[subset]
-        heard = cleaned_texts(language, [predictions.get(name, "") for name in names])
-        filled = sum(map(bool, heard))
+        given = [predictions.get(name, "") for name in names]
+        heard = cleaned_texts(language, given, single_spaces=detailed or CER in self._metrics)
+        filled = sum(map(bool, map(str.strip, heard)))
 
         wants_diagnostics = detailed and self._options.has_diagnostics
         pairs = self._words.get(subset) or _split(language, said), _split(language, heard)
