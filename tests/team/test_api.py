@@ -192,7 +192,7 @@ def test_a_results_tables(reference):
 
 def test_a_scorer_cleans_its_references_once(reference, monkeypatch):
     cleaned, real = [], counts.clean_each
-    monkeypatch.setattr(counts, "clean_each", lambda texts, how: cleaned.extend(texts) or real(texts, how))
+    monkeypatch.setattr(counts, "clean_each", lambda texts, **how: cleaned.extend(texts) or real(texts, **how))
     scorer = speechboard.Scorer("asr", reference=reference)
     for _ in range(3):
         assert scorer.score({"aln": HEARD}).warnings is not None

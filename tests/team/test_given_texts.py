@@ -45,3 +45,8 @@ def test_nothing_is_resampled_until_an_interval_is_asked_for(scorer, monkeypatch
         result = scorer.score(heard)
         assert result.scores == whole.scores
     assert result.intervals == whole.intervals != {}
+
+
+@pytest.mark.parametrize(("text", "code"), [("ba " * 100_000, "text-too-long"), ("['ba ko']", "garbled-text")], ids=len)
+def test_a_mapping_is_refused_as_its_file_would_be(scorer, text, code):
+    assert outcome(scorer, {"aln": {clip("aln", 1): text}}) == [code]

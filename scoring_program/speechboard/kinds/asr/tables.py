@@ -83,9 +83,10 @@ class _GivenTable(Member):
     texts: dict[str, str]
 
     def needs_no_parsing(self, known: KnownNames, limits: Limits) -> bool:
-        """Tell whether it is within a file's limits, and spells each name as the reference does."""
+        """Tell whether it is within the limits, and spells each name as the reference does."""
         is_small = self.size <= limits.file_mb * MEGABYTE and len(self.texts) < limits.lines
-        return is_small and known.has_exactly(self.texts)
+        is_short = max(map(len, self.texts.values()), default=0) <= limits.text_characters
+        return is_small and is_short and known.has_exactly(self.texts)
 
 
 def given_table(file: str, texts: dict[str, str]) -> Member:
@@ -104,7 +105,7 @@ def read_predictions(member: Member, known: KnownNames, limits: Limits, findings
     """Read a system's text for each known clip."""
     if isinstance(member, _GivenTable) and member.needs_no_parsing(known, limits):
         records = list(zip(count(2), member.texts, member.texts.values()))
-        texts = collect_texts(records, known, member.name, limits, findings)
+        texts = member.texts
     else:
         table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
         records = named_values(table, _PREDICTIONS, known.likeness, findings)
