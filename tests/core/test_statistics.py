@@ -76,7 +76,7 @@ def test_means_are_resampled_as_the_official_harness_does():
     ).mean(axis=1).tolist()
 
 
-@pytest.mark.parametrize("items", [2, 333])
+@pytest.mark.parametrize("items", [2, 255, 256, 333])
 def test_rates_are_sums_over_the_same_draws_for_every_system(items):
     totals = np.arange(items) % 5
     counts = np.array([np.arange(items) % 3 + 1, np.arange(items) % 4])

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Sequence
 from functools import cached_property
 from math import comb
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,8 +45,18 @@ class Resampler:
         return cls([SEED, zlib.crc32(name.encode())], items, name)
 
     @cached_property
-    def _draws(self) -> NDArray[np.uint32]:
-        return np.random.default_rng(self._seed).integers(self._items, size=(RESAMPLES, self._items), dtype=np.uint32)
+    def _draws(self) -> NDArray[np.unsignedinteger[Any]]:
+        generator = np.random.default_rng(self._seed)
+        draws = np.empty((RESAMPLES, self._items), dtype=np.min_scalar_type(self._items))
+        for rows in self._batches():
+            # Asked for in a smaller type, they would be other numbers.
+            draws[rows] = generator.integers(self._items, size=draws[rows].shape, dtype=np.uint32)
+        return draws
+
+    def _batches(self) -> list[slice]:
+        """Cut the resamples into runs that are worked on at once."""
+        step = max(1, _DRAWS_AT_ONCE // self._items)
+        return [slice(start, start + step) for start in range(0, RESAMPLES, step)]
 
     def keep(self) -> None:
         """Prepare for many sums, by counting how often each resample draws each item. That takes a byte an item."""
@@ -59,9 +70,7 @@ class Resampler:
         # Only whole numbers add up to the same bits in any order.
         times_drawn = self._times_drawn if np.array_equal(column, column.round()) else None
         sums = np.empty(RESAMPLES)
-        step = max(1, _DRAWS_AT_ONCE // self._items)
-        for start in range(0, RESAMPLES, step):
-            rows = slice(start, start + step)
+        for rows in self._batches():
             if times_drawn is None:
                 sums[rows] = column.take(self._draws[rows], mode="clip").sum(axis=1)
             else:
