@@ -51,3 +51,13 @@ def test_a_fault_in_a_forked_worker_keeps_its_message(tmp_path):
         speechboard.rank(
             "asr", tmp_path / "all", reference=tmp_path / "ref", phase="dev", teams=tmp_path / "teams.yaml", workers=2
         )
+
+
+def test_score_writes_the_same_while_another_process_finds_what_to_fix(tmp_path):
+    write(tmp_path, {"ref/aln.tsv": table("aln", ["ba ko ti"] * 3000)})
+    write(tmp_path, {f"own/{GENERAL}/aln.tsv": table("aln", ["Ba ko ti", "", "bako ti"] * 1000)})
+    for workers in (1, 2):
+        output = tmp_path / f"out{workers}"
+        result = speechboard.score("asr", tmp_path / "own", reference=tmp_path / "ref", output=output, workers=workers)
+        assert {loss.key for loss in result.fix_first.shown} == {"blanks", "boundaries", "case"}
+    assert files_in(tmp_path / "out1") == files_in(tmp_path / "out2")

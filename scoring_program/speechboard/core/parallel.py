@@ -4,9 +4,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from speechboard.core.problems import Problem, SetupError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 CAN_FORK = sys.platform == "linux"  # elsewhere the function is pickled, and each worker starts from nothing
 _Item = TypeVar("_Item")
@@ -38,22 +42,39 @@ def _do_work(item: Any) -> Any:
     return _work(item)
 
 
-def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int) -> Iterator[_Answer]:
-    """Apply a function to each item, in order. A forked worker inherits the function and its data at no cost."""
-    workers = min(workers, len(items))
-    if workers < 2:
-        yield from map(function, items)
-        return
+@contextmanager
+def _pool(function: Callable[[Any], Any], workers: int) -> Iterator["Executor"]:
+    """Open some processes, in which `_do_work` is this function."""
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
     pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(function,))
     try:
-        yield from pool.map(_do_work, items)
+        yield pool
     except BrokenExecutor:
         raise SetupError(
             Problem("A worker process", "it was killed", "free some memory", code="process-killed")
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int) -> Iterator[_Answer]:
+    """Apply a function to each item, in order. A forked worker inherits the function and its data at no cost."""
+    workers = min(workers, len(items))
+    if workers < 2:
+        yield from map(function, items)
+        return
+    with _pool(function, workers) as pool:
+        yield from pool.map(_do_work, items)
+
+
+@contextmanager
+def in_background(function: Callable[[], _Answer], workers: int) -> Iterator[Callable[[], _Answer]]:
+    """Start a function in a forked process, and yield one that waits for its answer. With one worker, yield itself."""
+    if workers < 2 or not CAN_FORK:
+        yield function
+        return
+    with _pool(lambda _: function(), 1) as pool:
+        yield pool.submit(_do_work, None).result

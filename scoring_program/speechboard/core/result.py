@@ -9,6 +9,7 @@ from speechboard.core.files.text import json_bytes
 from speechboard.core.groups import Grouper, Groups, groups_table
 from speechboard.core.metrics.statistics import Interval
 from speechboard.core.pages.display import Block, Displayed
+from speechboard.core.parallel import in_background
 from speechboard.core.receipt import Receipt
 from speechboard.core.report import Report
 from speechboard.core.reporter import build_report
@@ -123,21 +124,25 @@ class Result(Displayed):
 
     def files(self) -> dict[str, bytes]:
         """Return what `score --output` writes, by file name. report.html quotes the references."""
-        from speechboard.core.pages.html import render
+        workers = self._evaluator.workers_for(submissions=1)
+        with in_background(lambda: self.fix_first, workers) as wait_for_fix_first:
+            from speechboard.core.pages.html import render
 
-        diagnostics = self._reporter.diagnostics(self.detailed_evaluation, self.report)
+            diagnostics = self._reporter.diagnostics(self.detailed_evaluation, self.report)
+            page = render(
+                "core/pages/templates/report.html",
+                report=self.report,
+                receipt=self.receipt,
+                wait_for_fix_first=wait_for_fix_first,
+                diagnostics=diagnostics,
+                groups=self.by_group.grids() if self.by_group else [],
+            )
+            self.fix_first = wait_for_fix_first()
         counts = diagnostics.counts if diagnostics else {}
         return {
             SCORES: json_bytes(self.scores),
             "report.json": json_bytes(self.as_json() | {"diagnostics": counts}),
-            "report.html": render(
-                "core/pages/templates/report.html",
-                report=self.report,
-                receipt=self.receipt,
-                fix_first=self.fix_first,
-                diagnostics=diagnostics,
-                groups=self.by_group.grids() if self.by_group else [],
-            ),
+            "report.html": page,
             **(self.by_group.file() if self.by_group else {}),
             **(diagnostics.files if diagnostics else {}),
         }
