@@ -1,6 +1,6 @@
 """`wer` and `cer` of plain texts, with no challenge and no files."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -126,10 +126,10 @@ def _cleaning(normalise: GivenCleaning, language: str) -> CleaningSteps:
     return replace(cleaning, language=language)
 
 
-def _tokens(texts: list[str], cleaning: CleaningSteps, joiner: str | None) -> Sequence[Tokens]:
+def _tokens(texts: list[str], cleaning: CleaningSteps, joiner: str | None) -> Iterable[Tokens]:
     if joiner is None:
         cleaned = texts if cleaning.name == "none" else clean_each(texts, cleaning, single_spaces=False)
-        return list(map(str.split, cleaned))
+        return map(str.split, cleaned)
     return [text.replace(" ", joiner) for text in clean_each(texts, cleaning)]
 
 
@@ -137,7 +137,7 @@ def _error_rate(said: list[str], heard: list[str], cleaning: CleaningSteps, join
     """Count words, or with a `joiner` the characters of the words that it joins."""
     errors = units = 0
     for start in range(0, len(said), _PAIRS_AT_ONCE):
-        references = _tokens(said[start : start + _PAIRS_AT_ONCE], cleaning, joiner)
+        references = list(_tokens(said[start : start + _PAIRS_AT_ONCE], cleaning, joiner))
         predictions = _tokens(heard[start : start + _PAIRS_AT_ONCE], cleaning, joiner)
         errors += sum(edit_distances(references, predictions))
         units += sum(map(len, references))
