@@ -280,3 +280,8 @@ def test_the_examples_score(tmp_path, name, part, said, heard, scores):
     upload = write(tmp_path / "upload", {f"{part}.tsv": table(code, [heard])})
     run = cli("score", ROOT / f"examples/{name}.yaml", upload, "--reference", reference, "--json")
     assert run.scores == pytest.approx(scores | {"coverage": 1})
+
+
+@pytest.mark.parametrize(("text", "kept"), [("a ... ... b", 1), ("a ... ... ...\tb", 1), ("a ...  ... b", 0)])
+def test_of_lone_ellipses_that_share_a_space_every_other_stays(text, kept):
+    assert words_of(text) == ["a", *["..."] * kept, "b"]

@@ -9,7 +9,10 @@ from functools import cache
 import regex
 
 
-def _compiled(pattern: str) -> regex.Pattern[str]:
+def _compiled(pattern: str, start: str = "") -> regex.Pattern[str]:
+    """`start` is one property that the first character of every match has. Testing it first is much faster."""
+    if start:
+        pattern = f"(?={start})(?:{pattern})"
     return regex.compile(pattern, regex.VERSION1)  # which has operations on sets
 
 
@@ -18,14 +21,17 @@ def _compiled(pattern: str) -> regex.Pattern[str]:
 # Widths, ligatures and joined shapes. Raised letters and digits stay, since they may spell a sound or a tone.
 _OTHER_FORM = _compiled(
     r"[[\p{dt=Wide}\p{dt=Narrow}\p{dt=Small}\p{dt=Vertical}\p{dt=Square}\p{dt=Font}\p{dt=Nobreak}\p{dt=Compat}"
-    r"\p{dt=Initial}\p{dt=Medial}\p{dt=Final}\p{dt=Isolated}]--\p{Sk}]"
+    r"\p{dt=Initial}\p{dt=Medial}\p{dt=Final}\p{dt=Isolated}]--\p{Sk}]",
+    start=r"\P{dt=None}",
 )
 # What is not shown, and the strokes that only stretch a joined script.
 _UNSPOKEN = _compiled(r"[\p{Default_Ignorable_Code_Point}[\p{Joining_Type=Join_Causing}&&\p{Extender}]]+")
 _JOINER = "\N{ZERO WIDTH JOINER}"
 _WITH_JOINER = _compiled(rf"(\p{{InSC=Consonant}})\p{{InSC=Virama}}{_JOINER}")
 # The vowel AM of Thai and Lao in its two parts, between which a tone mark is often typed.
-_PARTED_VOWEL = _compiled(r"([\p{InSC=Bindu}&&\p{lb=SA}])(\p{InSC=Tone_Mark}?)(\p{InSC=Vowel_Dependent})")
+_PARTED_VOWEL = _compiled(
+    r"([\p{InSC=Bindu}&&\p{lb=SA}])(\p{InSC=Tone_Mark}?)(\p{InSC=Vowel_Dependent})", start=r"\p{InSC=Bindu}"
+)
 _WHOLE_VOWELS = {
     unicodedata.normalize("NFKD", vowel): vowel for vowel in "\N{THAI CHARACTER SARA AM}\N{LAO VOWEL SIGN AM}"
 }
@@ -103,13 +109,14 @@ def without_single_quotes(texts: str, language: str) -> str:
 
 # Other punctuation
 
-_HYPHEN = _compiled("[[\\p{Hyphen}&&\\p{Pd}]\N{HEBREW PUNCTUATION MAQAF}]")
+_HYPHEN = _compiled("[[\\p{Hyphen}&&\\p{Pd}]\N{HEBREW PUNCTUATION MAQAF}]", start=r"\p{Pd}")
 # The signs at which Unicode's word boundaries (UAX 29) don't break. As in CLDR, a colon does part words.
 _SIGN_IN_A_WORD = _compiled(
     rf"[[\p{{WB=MidLetter}}\p{{WB=ALetter}}]&&\p{{P}}--:](?<={_SPELT}.)(?<!\d.)(?={_SPELT})"
-    r'|"(?<=\p{WB=Hebrew_Letter}\p{M}*.)(?=\p{WB=Hebrew_Letter})'
+    r'|"(?<=\p{WB=Hebrew_Letter}\p{M}*.)(?=\p{WB=Hebrew_Letter})',
+    start=r"\p{P}",
 )
-_PUNCTUATION = _compiled(r"[\p{P}--['\-]]|-(?<![\p{L}\p{M}].)|-(?![\p{L}\p{M}])")
+_PUNCTUATION = _compiled(r"[\p{P}--['\-]]|-(?<![\p{L}\p{M}].)|-(?![\p{L}\p{M}])", start=r"\p{P}")
 
 
 def without_punctuation(texts: str) -> str:
