@@ -46,7 +46,8 @@ def _word_pairs(cleaned: str) -> NDArray[np.uint64]:
     data = np.frombuffer(f"\n{cleaned}\n".encode(), dtype=np.uint8)
     gaps = np.flatnonzero((data == ord(" ")) | (data == ord("\n")))
     byte_pairs = data[:-1].astype(np.uint16) * 256 + data[1:]
-    hashes = np.add.reduceat(_byte_pair_hashes().take(byte_pairs), gaps[:-1], dtype=np.uint32).astype(np.uint64)
+    running_sums = _byte_pair_hashes().take(byte_pairs).cumsum(dtype=np.uint32)  # they wrap round, as a hash may
+    hashes = np.diff(running_sums[gaps[1:] - 1], prepend=np.uint32(0)).astype(np.uint64)
     clip = np.cumsum(data[gaps[:-1]] == ord("\n"), dtype=np.uint64) - np.uint64(1)
     # The clip is mixed in, so that one common pair doesn't have the lowest hash everywhere.
     mixed = ((hashes + clip) * _ODD_MULTIPLIER)[:-1] ^ hashes[1:]
