@@ -61,3 +61,14 @@ def test_score_writes_the_same_while_another_process_finds_what_to_fix(tmp_path)
         result = speechboard.score("asr", tmp_path / "own", reference=tmp_path / "ref", output=output, workers=workers)
         assert {loss.key for loss in result.fix_first.shown} == {"blanks", "boundaries", "case"}
     assert files_in(tmp_path / "out1") == files_in(tmp_path / "out2")
+
+
+def test_a_baseline_is_scored_alike_in_forked_workers(tmp_path):
+    for code in ("aln", "bew"):
+        write(tmp_path / "ref", {f"{code}.tsv": table(code, ["ba ko"] * 1500)})
+        write(tmp_path / "ref", {f"baseline/{code}.tsv": table(code, ["ba ko", "ti mu"] * 750)})
+    write(tmp_path, {f"own/{GENERAL}/aln.tsv": table("aln", ["ba ko", "ba ti"] * 750)})
+    alone = speechboard.score("asr", tmp_path / "own", reference=tmp_path / "ref", workers=1)
+    forked = speechboard.score("asr", tmp_path / "own", reference=tmp_path / "ref", workers=2)
+    assert forked.scores["task2_improvement"] == 0.25
+    assert forked.report.as_json() == alone.report.as_json()

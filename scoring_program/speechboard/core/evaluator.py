@@ -73,7 +73,14 @@ class Evaluator:
             return 1
         return min(self._options.workers, _MOST_WORKERS)
 
-    def _score_parts(self, texts: Mapping[Part, Texts], detailed: bool, resamples: bool = True) -> list[PartScore]:
+    @property
+    def _workers_for_parts(self) -> int:
+        """The processes for the parts of one system. What they prepare is lost, so a reused evaluator forks none."""
+        return 1 if self._options.is_reused else self.workers_for(submissions=1)
+
+    def _score_parts(
+        self, texts: Mapping[Part, Texts], detailed: bool, resamples: bool = True, workers: int = 1
+    ) -> list[PartScore]:
         by_subset: dict[str, list[Part]] = {}
         for part in texts:
             by_subset.setdefault(part.subset, []).append(part)
@@ -89,9 +96,6 @@ class Evaluator:
             # A forked worker's preparations die with it, so what the signature needs comes back too.
             return scores, self._fingerprint(subset) if detailed else ""
 
-        workers = 1
-        if detailed and not self._options.is_reused:
-            workers = self.workers_for(submissions=1)
         scored = []
         for scores, fingerprint in parallel_map(score_subset, list(by_subset), workers):
             scored += scores
@@ -111,7 +115,7 @@ class Evaluator:
         for metric, figures in self.reference.baseline_figures.items():
             baselines[metric] = {subset: Rate(figure) for subset, figure in figures.items()}
         predictions = {Part(subset): texts for subset, texts in self.reference.baseline_texts.items()}
-        for score in self._score_parts(predictions, detailed=False):
+        for score in self._score_parts(predictions, detailed=False, workers=self._workers_for_parts):
             for metric, rate in score.rates.items():
                 baselines.setdefault(metric, {})[score.part.subset] = rate
         return baselines
@@ -179,7 +183,7 @@ class Evaluator:
         """
         tasks = self.scored_tasks
         texts = {part: submission.parts.get(part.name, {}) for part in self._parts}
-        scores = self._score_parts(texts, detailed, resamples)
+        scores = self._score_parts(texts, detailed, resamples, self._workers_for_parts if detailed else 1)
         outcomes = {task.key: self._outcome(task, submission, scores) for task in tasks}
         return Evaluation(submission, self.reference, scores, outcomes, self._shown_baselines)
 
