@@ -1,22 +1,25 @@
 """`explore`: its figures, its table and its audio files. test_explore_page.py tries the page."""
 
 import csv
+import random
 
+import jiwer
 import pytest
 
 import speechboard
 from explore_case import NOTES, OLD, asr_files, notes_files
 from speechboard.core.files.output import RECORD
+from speechboard.kinds.asr.team.alignment import steps_and_errors
 from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.bundle.programs import kit_code, scoring_code
-from support import GENERAL, LIGHT, cli, clip, files_in, python, table, unzipped, write
+from support import GENERAL, LIGHT, cli, clip, files_in, jsonl, python, table, unzipped, write
 from third_kind import ECHO, register_echo
 
 COUNTS = ["errors", "words", "substitutions", "deletions", "insertions"]
 
 
 def rows_of(path):
-    with path.open(encoding="utf-8", newline="") as stream:
+    with path.open(encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 
@@ -45,7 +48,7 @@ def test_the_command_lists_every_clip_of_every_system(tmp_path):
         "prediction": "ba go ti",
     }
     unsubmitted = next(row for row in rows if (row["system"], row["language"]) == ("new", "sco"))
-    assert (unsubmitted["prediction"], unsubmitted["wer"]) == ("", "1")
+    assert (unsubmitted["prediction"], unsubmitted["wer"], unsubmitted["error_kinds"]) == ("", "1", "not_sent")
 
 
 def test_the_clips_add_up_to_the_scores(examples, tmp_path):
@@ -176,3 +179,41 @@ def test_workers_change_no_byte(tmp_path):
     for workers in (1, 2):
         speechboard.explore("asr", [system], reference=reference, output=tmp_path / str(workers), workers=workers)
     assert files_in(tmp_path / "1") == files_in(tmp_path / "2")
+
+
+def test_a_partial_score_says_so_in_every_row(tmp_path):
+    systems, reference = asr_files(tmp_path)
+    exploration = speechboard.explore("asr", systems[0], reference=reference, output=tmp_path / "out", languages="sco")
+    assert ["Only sco" in row["notice"] for row in rows_of(exploration.table)] == [True, True]
+
+
+def test_the_table_tells_excel_its_encoding(tmp_path):
+    systems, reference = asr_files(tmp_path)
+    exploration = speechboard.explore("asr", systems, reference=reference, output=tmp_path / "out")
+    assert exploration.table.read_bytes().startswith(b"\xef\xbb\xbfsystem,")
+
+
+def test_a_transcript_supports_a_concept_with_any_ending(tmp_path):
+    submission, reference = notes_files(tmp_path)
+    write(submission, {"summaries.jsonl": jsonl({"1": "Rest.", "2": "Fever, allergy, cough, rash and pain."})})
+    write(reference, {"transcripts.jsonl": jsonl({"2": "Fevers, allergies, coughing. I paint rashly."}, "transcript")})
+    assert explored_notes(submission, reference, tmp_path).items.unsupported[1] == "pain (MeSH); rash (MeSH)"
+
+
+def test_a_weak_attempt_does_not_count_for_the_best_gain(tmp_path):
+    systems, reference = asr_files(tmp_path, OLD | {f"{GENERAL}/sco.tsv": table("sco", ["a b c", "d"])})
+    languages = speechboard.explore("asr", systems, reference=reference, output=tmp_path / "out").systems[0].languages
+    counted = {each.part.subset: [task.column.title[:6] for task in each.tasks] for each in languages}
+    assert counted == {"aln": ["Task 1", "Task 2"], "sco": ["Task 1"], "ush": ["Task 4"]}
+
+
+def test_alignments_are_those_of_jiwer():
+    draw = random.Random(0)
+    for _ in range(300):
+        said, heard = (draw.choices(["a", "b", "ko", "ti"], k=draw.randint(1, 90)) for _ in range(2))
+        steps = ""
+        for chunk in jiwer.process_words(" ".join(said), " ".join(heard)).alignments[0]:
+            steps += chunk.type[0] * max(
+                chunk.ref_end_idx - chunk.ref_start_idx, chunk.hyp_end_idx - chunk.hyp_start_idx
+            )
+        assert steps_and_errors(said, heard)[0] == steps

@@ -63,17 +63,24 @@ def latex_table(grid: Grid, caption: str) -> str:
     return latex_float([r"\footnotesize\setlength{\tabcolsep}{3pt}", *body], caption)  # so that it fits an article
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """Write a CSV file, with an apostrophe before text that a spreadsheet would run as a formula."""
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value if value.isprintable() else printable(value)
+    return f"'{text}" if _FORMULA.match(value) else text
 
-    def cell(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        return f"'{printable(value)}" if _FORMULA.match(value) else printable(value)
 
+def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
+    """Write rows of a CSV file, with an apostrophe before text that a spreadsheet would run as a formula."""
     buffer = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no new cell inside a name.
     writer = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    csv.writer(buffer, lineterminator="\n").writerow(map(cell, header))
-    writer.writerows(map(cell, row) for row in rows)
+    writer.writerows(map(_csv_cell, row) for row in rows)
     return buffer.getvalue().encode()
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Write a CSV file, in which no cell is run as a formula."""
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerow(map(_csv_cell, header))
+    return buffer.getvalue().encode() + csv_lines(rows)

@@ -68,6 +68,18 @@ def find_recordings(folder: Path, reference: Reference) -> Recordings:
     return recordings
 
 
+def as_linked(recordings: Recordings, folder: Path, page_folder: Path) -> Recordings:
+    """Reach each file through the folder as it was given, so that a link that moves with the page still leads to it."""
+    given, real = folder.absolute(), folder.resolve()
+    for parent in given.parents:
+        rest = given.relative_to(parent)
+        # The page's folder has its links resolved, so the part of the path that the two share needs the same.
+        if ".." not in rest.parts and page_folder.is_relative_to(parent.resolve()):
+            linked = parent.resolve() / rest
+            return {key: linked / path.relative_to(real) for key, path in recordings.items()}
+    return recordings
+
+
 def audio_address(path: Path, page_folder: Path) -> str:
     """Return the address of a file, as seen from a page in a folder. Both paths are absolute."""
     if path.drive != page_folder.drive:

@@ -1,7 +1,9 @@
 """`explore`: every clip or note of some systems, and where the points go."""
 
+import codecs
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from speechboard.core.challenge import Challenge
@@ -9,6 +11,8 @@ from speechboard.core.counts import Options
 from speechboard.core.files.archive import open_own
 from speechboard.core.files.output import Output
 from speechboard.core.metrics.cleaning_keys import GivenCleaning
+from speechboard.core.pages.grid import csv_bytes
+from speechboard.core.parallel import parallel_map
 from speechboard.core.paths import PathName, optional_path
 from speechboard.core.pipeline import open_evaluator
 from speechboard.core.problems import Problem, SetupError
@@ -16,9 +20,10 @@ from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Part
 from speechboard.core.texts import Submission
 from speechboard.kinds.registry import ChallengeName, challenge_path, open_for_scores
-from speechboard.team.explorer.audio import find_recordings
-from speechboard.team.explorer.findings import PAGE, TABLE, Examiner, Exploration
+from speechboard.team.explorer.audio import as_linked, find_recordings
+from speechboard.team.explorer.findings import PAGE, TABLE, Exploration, examine
 from speechboard.team.explorer.page import page_bytes
+from speechboard.team.explorer.rows import write_part
 from speechboard.team.explorer.views import open_explorer
 from speechboard.team.score import GivenTexts, reference_at_home
 from speechboard.team.systems import named_systems, read_systems
@@ -30,6 +35,21 @@ def _submitted_parts(challenge: Challenge, submissions: Collection[Submission]) 
         if any(part.name in submission.parts for submission in submissions):
             parts.append(part)
     return parts
+
+
+def _files(exploration: Exploration, workers: int, progress: Progress) -> dict[str, bytes]:
+    """Return the page and the table, which processes write part by part."""
+    contents = []
+    lines = [codecs.BOM_UTF8, csv_bytes(exploration.header, [])]  # without the mark, Excel garbles letters such as ë
+    answers = parallel_map(partial(write_part, exploration), exploration.parts, workers)
+    with progress(PAGE, exploration.size) as advance:
+        for part, written in zip(exploration.parts, answers, strict=True):
+            contents.append(written.json)
+            lines.append(written.csv)
+            advance(len(exploration.reference.subsets[part.subset]))
+    table = b"".join(lines)
+    lines.clear()
+    return {PAGE: page_bytes(exploration, contents), TABLE: table}
 
 
 def explore(
@@ -66,15 +86,16 @@ def explore(
 
     opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
     references = reference_at_home(opened, reference, languages)
-    recordings = find_recordings(audio_folder, references) if audio_folder else None
+    partial_notice = references.warnings[-1] if languages and references.warnings else ""  # the choice adds it last
+    folder = results.folder.resolve()
+    recordings = as_linked(find_recordings(audio_folder, references), audio_folder, folder) if audio_folder else None
     with results.cleared_if_refused((PAGE, TABLE)):
         read = read_systems(opened, given, references)
     parts = [part for part in _submitted_parts(opened, read.values()) if part.subset in references.subsets]
     explorer = open_explorer(opened, references, open_own(reference_path) if reference_path else None)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
-    examiner = Examiner(opened, evaluator, explorer, parts)
-    systems = [examiner.examine(name, submission, progress) for name, submission in read.items()]
+    systems = [examine(opened, evaluator, name, submission) for name, submission in read.items()]
 
-    exploration = Exploration(systems, results.folder.resolve(), opened, references, explorer, parts, recordings)
-    results.write({PAGE: page_bytes(exploration), TABLE: exploration.table_bytes()})
+    exploration = Exploration(systems, folder, opened, references, explorer, parts, recordings, partial_notice)
+    results.write(_files(exploration, evaluator.workers_for(submissions=len(systems)), progress))
     return exploration

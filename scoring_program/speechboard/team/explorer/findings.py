@@ -1,40 +1,33 @@
 """What `explore` found of each system, as the Python API gives it and as items.csv lists it."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from speechboard.core.aggregates import task_outcome
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import PartScore, gain_over
 from speechboard.core.evaluator import Evaluation, Evaluator
 from speechboard.core.pages.display import Block, Displayed
-from speechboard.core.pages.grid import Grid, csv_bytes, number
+from speechboard.core.pages.grid import Grid, number
 from speechboard.core.pages.html import data_frame
-from speechboard.core.parallel import parallel_map
 from speechboard.core.pipeline import score_submission
 from speechboard.core.problems import counted, some
-from speechboard.core.progress import Progress
 from speechboard.core.result import Result
-from speechboard.core.tasks import Column, Gain, Metric, Part, Task
+from speechboard.core.tasks import Aggregate, Column, Gain, Metric, Part, Task
 from speechboard.core.texts import Reference, Submission
 from speechboard.team.explorer.audio import Recordings
 from speechboard.team.explorer.losses import Loss, losses
-from speechboard.team.explorer.views import Explorer, ItemView, Mistake
+from speechboard.team.explorer.views import Explorer, ItemView
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-_COMMONEST = 12  # of each kind of mistake, in each part
-
 PAGE, TABLE = "explore.html", "items.csv"
-_DECIMALS = 6  # of the figures in both files
-_LINE_BREAKS = re.compile(r"\r\n|[\r\n\t]")
+_UNSENT = "not_sent"  # the only kind of error in a table that a system didn't send
 
 
 @dataclass(frozen=True)
@@ -46,6 +39,8 @@ class LanguageGain:
     rate: float
     baseline: float | None
     gain: float | None  # none where the challenge has no gain task, or the reference no baseline
+    tasks: tuple[Task, ...]  # the ranked ones that it counts for
+    decides: tuple[Task, ...]  # those of them that take their score from it alone
 
 
 @dataclass(frozen=True)
@@ -58,15 +53,6 @@ class LanguageLoss:
 
 
 @dataclass(frozen=True)
-class Confusion:
-    """A mistake that is among the commonest of its part."""
-
-    mistake: Mistake
-    count: int
-    items: Sequence[int]  # positions in the part
-
-
-@dataclass(frozen=True)
 class ExploredSystem:
     """One submission, scored and taken apart."""
 
@@ -74,8 +60,18 @@ class ExploredSystem:
     result: Result
     losses: Sequence[Loss]  # largest first
     languages: Sequence[LanguageGain]  # largest gain first, or else worst rate first
-    views: Mapping[Part, Sequence[ItemView]] = field(repr=False)
-    confusions: Mapping[Part, Sequence[Confusion]] = field(repr=False)
+
+    def has_sent(self, part: Part) -> bool:
+        """Tell whether the submission has a table for a part. One that it lacks is scored as blank."""
+        return part.name in self.result.evaluation.submission.parts
+
+    def languages_by_tasks(self) -> dict[tuple[Task, ...], list[LanguageGain]]:
+        """Group the languages by the tasks that they count for. Those of the leaderboard's first task come first."""
+        keys = list(self.result.evaluation.outcomes)
+        groups: dict[tuple[Task, ...], list[LanguageGain]] = {}
+        for language in sorted(self.languages, key=lambda each: [key not in _keys(each.tasks) for key in keys]):
+            groups.setdefault(language.tasks, []).append(language)
+        return groups
 
     def losses_in(self, language: LanguageGain) -> list[LanguageLoss]:
         """Return what each cause costs one language, largest first."""
@@ -87,9 +83,23 @@ class ExploredSystem:
         return sorted(found, key=lambda each: -each.points)
 
 
+def _keys(tasks: Sequence[Task]) -> list[str]:
+    return [task.key for task in tasks]
+
+
 def gain_kind(tasks: Sequence[Task]) -> Gain | None:
     """Return how the languages' gains are stated: as in the first gain task."""
     return next((task.gain for task in tasks if task.gain), None)
+
+
+def _counts_for(task: Task, score: PartScore, evaluation: Evaluation) -> bool:
+    """Tell whether a part can move a ranked task's score. A task for the best gain passes over a weak attempt."""
+    outcome = evaluation.outcomes.get(task.key)
+    if not task.ranked or score.part not in task.parts or outcome is None or outcome.unranked_because:
+        return False
+    if task.gain and task.aggregate is Aggregate.BEST:
+        return not task_outcome(task, [score], evaluation.baselines[task.metric.key]).unranked_because
+    return True
 
 
 def _language_gain(score: PartScore, tasks: Sequence[Task], evaluation: Evaluation) -> LanguageGain:
@@ -97,12 +107,12 @@ def _language_gain(score: PartScore, tasks: Sequence[Task], evaluation: Evaluati
     metric = next((task for task in own_tasks if task.gain), own_tasks[0]).metric
     rate, kind = score.rates[metric.key], gain_kind(tasks)
     baseline = evaluation.baselines.get(metric.key, {}).get(score.part.subset)
-    if baseline is None:
-        return LanguageGain(score.part, metric, rate.value, None, None)
     gain = None
-    if kind is Gain.ABSOLUTE or (kind is Gain.RELATIVE and baseline.value):
+    if baseline and (kind is Gain.ABSOLUTE or (kind is Gain.RELATIVE and baseline.value)):
         gain = gain_over(baseline, rate, kind, metric).value
-    return LanguageGain(score.part, metric, rate.value, baseline.value, gain)
+    counted_in = tuple(task for task in own_tasks if _counts_for(task, score, evaluation))
+    decides = tuple(task for task in counted_in if evaluation.outcomes[task.key].chosen == score.part)
+    return LanguageGain(score.part, metric, rate.value, baseline.value if baseline else None, gain, counted_in, decides)
 
 
 def _language_order(language: LanguageGain) -> tuple[bool, float]:
@@ -111,52 +121,13 @@ def _language_order(language: LanguageGain) -> tuple[bool, float]:
     return True, language.rate if language.metric.higher_is_better else -language.rate
 
 
-def _confusions(views: Sequence[ItemView]) -> list[Confusion]:
-    counts = Counter(chain.from_iterable(view.mistakes for view in views))
-    listed: Counter[str] = Counter()
-    confusions = []
-    items: dict[Mistake, list[int]] = {}
-    for mistake, count in counts.most_common():
-        if listed[mistake.fault] < _COMMONEST:
-            listed[mistake.fault] += 1
-            items[mistake] = []
-            confusions.append(Confusion(mistake, count, items[mistake]))
-    for position, view in enumerate(views):
-        for mistake in items.keys() & view.mistakes:
-            items[mistake].append(position)
-    return confusions
-
-
-@dataclass(frozen=True)
-class Examiner:
-    """Takes submissions apart, against one reference."""
-
-    challenge: Challenge
-    evaluator: Evaluator
-    explorer: Explorer
-    parts: Sequence[Part]  # those that the page lists
-
-    def examine(self, name: str, submission: Submission, progress: Progress) -> ExploredSystem:
-        """Score one submission, and describe its items."""
-        result = score_submission(self.challenge, self.evaluator, submission, detailed=True)
-        evaluation = result.evaluation
-        views, confusions, languages = {}, {}, []
-        scores = [score for score in evaluation.parts if score.part in self.parts]
-
-        def describe(index: int) -> tuple[list[ItemView], list[Confusion]]:
-            described = self.explorer.views(scores[index], evaluation)
-            # The single mistakes would take most of a run's memory.
-            return [replace(view, mistakes=()) for view in described], _confusions(described)
-
-        answers = parallel_map(describe, range(len(scores)), self.evaluator.workers_for(submissions=1))
-        with progress(name, sum(score.items for score in scores)) as advance:
-            for score, answer in zip(scores, answers, strict=True):
-                views[score.part], confusions[score.part] = answer
-                if score.attempted:
-                    languages.append(_language_gain(score, self.challenge.tasks, evaluation))
-                advance(score.items)
-        lost = losses(self.challenge, self.evaluator, evaluation)
-        return ExploredSystem(name, result, lost, sorted(languages, key=_language_order), views, confusions)
+def examine(challenge: Challenge, evaluator: Evaluator, name: str, submission: Submission) -> ExploredSystem:
+    """Score one submission, and find where its points go."""
+    result = score_submission(challenge, evaluator, submission, detailed=True)
+    evaluation = result.evaluation
+    languages = [_language_gain(score, challenge.tasks, evaluation) for score in evaluation.parts if score.attempted]
+    lost = losses(challenge, evaluator, evaluation)
+    return ExploredSystem(name, result, lost, sorted(languages, key=_language_order))
 
 
 @dataclass(frozen=True)
@@ -165,7 +136,7 @@ class Prediction:
 
     text: str
     view: ItemView
-    causes: Sequence[str]  # the keys of the losses that touch it
+    costs: Mapping[str, float]  # what each cause that touches it costs, by the cause's key
 
 
 @dataclass(frozen=True)
@@ -178,27 +149,17 @@ class Item:
     predictions: Sequence[Prediction]
 
 
-def _predictions(system: ExploredSystem, part: Part, reference: Reference) -> Iterator[Prediction]:
-    part_name = part.name
-    texts = system.result.evaluation.submission.parts.get(part_name, {})
-    losses = [loss for loss in system.losses if part in loss.part_points]
-    for name, view in zip(reference.subsets[part.subset], system.views[part], strict=True):
-        causes = [loss.key for loss in losses if (part_name, name) in loss.items]
-        yield Prediction(texts.get(name, ""), view, causes)
-
-
-def rounded(figure: float | None) -> float | None:
-    """Round a figure as both files give it. A whole number loses its decimal point."""
-    if figure is None:
-        return None
-    near = round(figure, _DECIMALS)
-    return int(near) if near == int(near) else near
-
-
-def _csv_cell(cell: object) -> object:
-    if isinstance(cell, str):
-        return _LINE_BREAKS.sub(" ", cell)
-    return rounded(cell) if isinstance(cell, float) else cell
+def _predictions(system: ExploredSystem, part: Part, explorer: Explorer) -> Iterator[Prediction]:
+    evaluation = system.result.evaluation
+    score = next(score for score in evaluation.parts if score.part == part)
+    views = explorer.views(score, evaluation)
+    if not system.has_sent(part):
+        views = [replace(view, faults=[_UNSENT], mistakes=()) for view in views]
+    texts = evaluation.submission.parts.get(part.name, {})
+    for name, view in zip(evaluation.reference.subsets[part.subset], views, strict=True):
+        key = part.name, name
+        costs = {loss.key: loss.item_points[key] for loss in system.losses if key in loss.item_points}
+        yield Prediction(texts.get(name, ""), view, costs)
 
 
 @dataclass(frozen=True, repr=False)
@@ -212,6 +173,7 @@ class Exploration(Displayed):
     explorer: Explorer
     parts: Sequence[Part]  # those that some system submitted
     recordings: Recordings | None  # None if no audio was asked for
+    partial_notice: str = ""  # says so if only some of the reference was scored
 
     @property
     def page(self) -> Path:
@@ -223,15 +185,27 @@ class Exploration(Displayed):
         """The path of items.csv."""
         return self.folder / TABLE
 
+    @property
+    def size(self) -> int:
+        """How many items the page lists."""
+        return sum(len(self.reference.subsets[part.subset]) for part in self.parts)
+
     @cached_property
-    def listed(self) -> list[Item]:
-        """The items that the page lists, part by part."""
+    def faults(self) -> dict[str, str]:
+        """The title of each kind of error, by its key."""
+        faults = dict(self.explorer.faults)
+        for system in self.systems:
+            if not all(map(system.has_sent, self.parts)):
+                faults[_UNSENT] = "Table not sent"
+        return faults
+
+    def items_of(self, part: Part) -> list[Item]:
+        """Describe the items of one part. They are not kept, since all parts' would take most of a run's memory."""
+        rows = self.reference.subsets[part.subset].items()
+        columns = [_predictions(system, part, self.explorer) for system in self.systems]
         items = []
-        for part in self.parts:
-            rows = self.reference.subsets[part.subset].items()
-            columns = [_predictions(system, part, self.reference) for system in self.systems]
-            for (name, reference), *predictions in zip(rows, *columns, strict=True):
-                items.append(Item(part, name, reference, predictions))
+        for (name, reference), *predictions in zip(rows, *columns, strict=True):
+            items.append(Item(part, name, reference, predictions))
         return items
 
     @property
@@ -242,29 +216,29 @@ class Exploration(Displayed):
         header = ["system", "folder", "language", "id", *figures, *findings, "reference", "prediction"]
         return [*header, "notice"] if self.notice else header
 
-    def _rows(self) -> Iterator[list[object]]:
+    def table_rows(self, items: Sequence[Item]) -> Iterator[list[object]]:
+        """Return the rows of items.csv for some items, one for each item and system."""
         notice = [self.notice] if self.notice else []
-        for item in self.listed:
+        for item in items:
             place = [item.part.folder, item.part.language, item.name]
             for system, prediction in zip(self.systems, item.predictions, strict=True):
                 view = prediction.view
                 lists = [view.lists[key] for key in self.explorer.lists]
-                findings = map("; ".join, [*lists, view.faults, prediction.causes])
+                findings = map("; ".join, [*lists, view.faults, prediction.costs])
                 yield [system.name, *place, *view.figures, *findings, item.reference, prediction.text, *notice]
 
     @cached_property
     def items(self) -> "pd.DataFrame":
         """The rows of items.csv, with the texts as they were written and the figures unrounded."""
-        return data_frame(self.header, self._rows())
-
-    def table_bytes(self) -> bytes:
-        """Return items.csv, which has a line for each item and system."""
-        return csv_bytes(self.header, (list(map(_csv_cell, row)) for row in self._rows()))
+        rows: list[list[object]] = []
+        for part in self.parts:
+            rows += self.table_rows(self.items_of(part))
+        return data_frame(self.header, rows)
 
     @property
     def notice(self) -> str:
         """Why the scores are not the challenge's official ones, if they aren't."""
-        return self.systems[0].result.report.notice
+        return f"{self.systems[0].result.report.notice} {self.partial_notice}".strip()
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
@@ -272,10 +246,14 @@ class Exploration(Displayed):
         warnings = []
         for system in self.systems:
             for warning in system.result.warnings:
+                if warning == self.partial_notice:
+                    continue
                 is_common = all(warning in other.result.warnings for other in self.systems)
                 warnings.append(warning if is_common else f"{system.name}: {warning}")
         if self.recordings is not None:
-            listed = dict.fromkeys((item.part.subset, item.name) for item in self.listed)
+            listed: list[tuple[str, str]] = []
+            for subset in dict.fromkeys(part.subset for part in self.parts):
+                listed += [(subset, name) for name in self.reference.subsets[subset]]
             if missing := [name for subset, name in listed if (subset, name) not in self.recordings]:
                 amount = f"{len(missing):,} of {counted(len(listed), self.challenge.item_noun)}"
                 warnings.append(f"The audio folder has no file for {amount}: {some(missing)}.")
@@ -332,7 +310,7 @@ class Exploration(Displayed):
         return [self.score_grid(), *(self.loss_grid(system) for system in self.systems if system.losses)]
 
     def __repr__(self) -> str:
-        items = counted(len(self.listed), self.challenge.item_noun)
+        items = counted(self.size, self.challenge.item_noun)
         return f"Exploration({items} of {counted(len(self.systems), 'system')} in {str(self.page)!r})"
 
     def blocks(self) -> list[Block]:

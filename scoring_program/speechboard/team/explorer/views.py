@@ -10,16 +10,12 @@ from speechboard.core.challenge import Challenge
 from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive
-from speechboard.core.tasks import Metric
+from speechboard.core.tasks import Metric, Part
 from speechboard.core.texts import Reference
 
-
-class Mistake(NamedTuple):
-    """One error that may recur in other items, such as one word for another, or a missed concept."""
-
-    fault: str  # a key of `Explorer.faults`
-    reference: str
-    prediction: str
+# An error that may recur in other items, such as one word for another, or a missed concept. It is a key of
+# `Explorer.faults`, what the reference has and what the output has. A plain tuple, since a run makes millions.
+Mistake = tuple[str, str, str]
 
 
 class Piece(NamedTuple):
@@ -36,7 +32,6 @@ class Alignment:
     reference: str
     prediction: str
     steps: str  # a letter for each column: e(qual), s(ubstitute), d(elete) or i(nsert)
-    separator: str  # between tokens: a space, or nothing where each character is one
 
 
 @dataclass(frozen=True)
@@ -55,6 +50,8 @@ class ItemView:
     faults: Sequence[str] = ()
     mistakes: Sequence[Mistake] = ()
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the keys of `Explorer.lists`
+    mistake_costs: Mapping[str, float] = field(default_factory=dict)  # of one mistake, by its fault; otherwise 1
+    wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # how a text may write each listed concept
     alignment: Alignment | None = None
     marking: Marking | None = None
 
@@ -71,6 +68,19 @@ class Explorer:
     def __init__(self, challenge: Challenge, reference: Reference, reference_files: Archive | None) -> None:
         """`reference_files` is the reference as it was given, or None for texts in memory."""
         self.measures = list(dict.fromkeys(task.metric for task in challenge.tasks))
+
+    @property
+    def cost_unit(self) -> str:
+        """What a cause's cost to one item is counted in."""
+        return self.measures[0].title
+
+    def separator(self, part: Part) -> str:
+        """Return what stands between the words of a part: a space, or nothing where each character counts as one."""
+        return " "
+
+    def words(self, part: Part, texts: Sequence[str]) -> Sequence[Sequence[str]]:
+        """Split each text into the words that the page marks: those of its alignment, if it gets one."""
+        return [text.split() for text in texts]
 
     def views(self, score: PartScore, evaluation: Evaluation) -> list[ItemView]:
         """Describe each item of one part of a detailed evaluation, in the reference's order."""

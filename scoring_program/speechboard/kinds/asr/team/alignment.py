@@ -1,12 +1,13 @@
-"""The alignments that people see, from jiwer. It counts with the same engine as `core.metrics.wer`."""
+"""The alignments that people see. They come from RapidFuzz, as do jiwer's and the counts of `core.metrics.wer`."""
 
-from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import jiwer
+from rapidfuzz.distance import Levenshtein
 
 from speechboard.core.metrics.wer import Tokens
+
+_OPERATIONS = {"e": "equal", "s": "substitute", "d": "delete", "i": "insert"}
 
 
 class AlignedWord(NamedTuple):
@@ -17,30 +18,29 @@ class AlignedWord(NamedTuple):
     prediction: str
 
 
-class AlignedRun(NamedTuple):
-    """Neighbouring columns of an alignment that have the same operation."""
+def steps_and_errors(reference: Tokens, prediction: Tokens) -> tuple[str, list[tuple[str, str, str]]]:
+    """Align two cleaned texts. Return the first letter of each column's operation, and the columns that are errors.
 
-    operation: str
-    reference: Tokens
-    prediction: Tokens
-
-    def columns(self) -> Iterator[tuple[str, str]]:
-        """Return each column's two words."""
-        return zip_longest(self.reference, self.prediction, fillvalue="")
-
-
-def aligned_runs(references: Sequence[Tokens], predictions: Sequence[Tokens]) -> Iterator[list[AlignedRun]]:
-    """Align each pair of cleaned texts, in one call to jiwer."""
-    into_words = jiwer.ReduceToListOfListOfWords()
-    lines = list(map(" ".join, references)), list(map(" ".join, predictions))
-    alignments = jiwer.process_words(*lines, into_words, into_words).alignments
-    for reference, prediction, chunks in zip(references, predictions, alignments, strict=True):
-        runs = []
-        for chunk in chunks:
-            said = reference[chunk.ref_start_idx : chunk.ref_end_idx]
-            heard = prediction[chunk.hyp_start_idx : chunk.hyp_end_idx]
-            runs.append(AlignedRun(chunk.type, said, heard))
-        yield runs
+    >>> steps_and_errors("a b c".split(), "a x c d".split())
+    ('esei', [('substitute', 'b', 'x'), ('insert', '', 'd')])
+    """
+    steps, errors = "", []
+    done = 0  # words of the reference
+    for edit in Levenshtein.editops(reference, prediction):
+        operation, said, heard = edit.tag, edit.src_pos, edit.dest_pos
+        steps += "e" * (said - done)
+        done = said + 1
+        if operation == "replace":
+            steps += "s"
+            errors.append(("substitute", reference[said], prediction[heard]))
+        elif operation == "delete":
+            steps += "d"
+            errors.append(("delete", reference[said], ""))
+        else:
+            steps += "i"
+            errors.append(("insert", "", prediction[heard]))
+            done = said
+    return steps + "e" * (len(reference) - done), errors
 
 
 def align(reference: Tokens, prediction: Tokens) -> Iterator[AlignedWord]:
@@ -49,7 +49,7 @@ def align(reference: Tokens, prediction: Tokens) -> Iterator[AlignedWord]:
     >>> [word.operation for word in align("a b c".split(), "a x c d".split())]
     ['equal', 'substitute', 'equal', 'insert']
     """
-    (runs,) = aligned_runs([reference], [prediction])
-    for run in runs:
-        for said, heard in run.columns():
-            yield AlignedWord(run.operation, said, heard)
+    steps, _ = steps_and_errors(reference, prediction)
+    said, heard = iter(reference), iter(prediction)
+    for step in steps:
+        yield AlignedWord(_OPERATIONS[step], "" if step == "i" else next(said), "" if step == "d" else next(heard))

@@ -1,16 +1,16 @@
 """Each clip for `explore`: its counts, and its whole alignment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive
-from speechboard.core.tasks import Metric
+from speechboard.core.tasks import Metric, Part
 from speechboard.core.texts import Reference, Texts
 from speechboard.kinds.asr.challenge import AsrChallenge
 from speechboard.kinds.asr.counts import TableDetails, tokens_of_each
 from speechboard.kinds.asr.edition import CER, WER, Language
-from speechboard.kinds.asr.team.alignment import aligned_runs
+from speechboard.kinds.asr.team.alignment import steps_and_errors
 from speechboard.team.explorer.views import Alignment, Explorer, ItemView, Mistake, ratio
 
 _FAULTS = {
@@ -29,13 +29,9 @@ def _aligned(language: Language, references: Texts, predictions: Texts) -> Itera
     all_said = tokens_of_each(language, references.values())
     all_heard = tokens_of_each(language, [predictions.get(name, "") for name in references])
     separator = " " if language.spaces else ""
-    for said, heard, runs in zip(all_said, all_heard, aligned_runs(all_said, all_heard), strict=True):
-        steps, mistakes = "", []
-        for run in runs:
-            steps += run.operation[0] * len(run.reference or run.prediction)
-            if run.operation != "equal":
-                mistakes += [Mistake(run.operation, *words) for words in run.columns()]
-        yield Alignment(separator.join(said), separator.join(heard), steps, separator), mistakes
+    for said, heard in zip(all_said, all_heard, strict=True):
+        steps, mistakes = steps_and_errors(said, heard)
+        yield Alignment(separator.join(said), separator.join(heard), steps), mistakes
 
 
 class AsrExplorer(Explorer):
@@ -47,6 +43,16 @@ class AsrExplorer(Explorer):
 
     def __init__(self, challenge: AsrChallenge, reference: Reference, reference_files: Archive | None) -> None:
         self._languages = challenge.rules.languages
+
+    @property
+    def cost_unit(self) -> str:
+        return "errors"
+
+    def separator(self, part: Part) -> str:
+        return " " if self._languages[part.subset].spaces else ""
+
+    def words(self, part: Part, texts: Sequence[str]) -> Sequence[Sequence[str]]:
+        return tokens_of_each(self._languages[part.subset], texts)
 
     def views(self, score: PartScore, evaluation: Evaluation) -> list[ItemView]:
         language = self._languages[score.part.subset]

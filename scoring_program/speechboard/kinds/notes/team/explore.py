@@ -6,6 +6,9 @@ A concept that the reference lacks is extra. It is also unsupported if the visit
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+
+from rouge_score.tokenizers import DefaultTokenizer
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import PartScore
@@ -13,11 +16,11 @@ from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive
 from speechboard.core.problems import Refused
 from speechboard.core.texts import Reference
-from speechboard.kinds.notes.concepts import KEYWORDS, Concept
+from speechboard.kinds.notes.concepts import KEYWORDS, Concept, concept_overlap
 from speechboard.kinds.notes.counts import NoteScore
 from speechboard.kinds.notes.edition import NOTES, WORDS
 from speechboard.kinds.notes.reference import TRANSCRIPTS, read_transcripts
-from speechboard.team.explorer.views import Explorer, ItemView, Marking, Mistake, Piece
+from speechboard.team.explorer.views import Explorer, ItemView, Marking, Piece
 
 _LISTS = {"shared": "Shared", "missed": "Missed", "extra": "Extra", "unsupported": "Unsupported"}
 _FAULTS = {
@@ -27,7 +30,7 @@ _FAULTS = {
 }
 _EXTRA = "A concept that the reference lacks is extra."
 _WITH_TRANSCRIPTS = (
-    "It is also unsupported if the visit's transcript lacks it too. That is a search for words: "
+    "It is also unsupported if the visit's transcript lacks it too. That is a search for words, with any ending: "
     "the transcript may say the same in other words."
 )
 _WITHOUT_TRANSCRIPTS = "The reference came without transcripts, so none is called unsupported."
@@ -43,9 +46,15 @@ def _phrases(concept: Concept) -> Sequence[str]:
     return KEYWORDS[concept.name] if concept.source == "mesh" else [concept.name]
 
 
+@lru_cache(maxsize=100_000)
+def _stem(word: str) -> str:
+    """Take the ending off an English word, with the Porter stemmer that rouge-score brings."""
+    return "".join(DefaultTokenizer(use_stemmer=True).tokenize(word)) if word.isascii() else word
+
+
 def _bare_words(text: str) -> str:
-    """Put one space around each word, and drop the signs: a transcript may write "follow-up" as "follow up"."""
-    words = re.findall(r"\w+", text.casefold())
+    """Put one space around each word's stem, and drop the signs: a transcript may say "follow ups" for "follow-up"."""
+    words = map(_stem, re.findall(r"\w+", text.casefold()))
     return f" {' '.join(words)} "
 
 
@@ -77,6 +86,16 @@ def _marked(text: str, marks: Mapping[Concept, str]) -> list[Piece]:
     return [*pieces, Piece(text[position:])]
 
 
+def _mistake_costs(score: NoteScore) -> dict[str, float]:
+    """Return what one missed concept costs a note's Concept F1, and what one extra concept does."""
+    wanted, written = score.reference_concepts, score.concepts
+    now = concept_overlap(wanted, written).f1
+    one_missed, one_extra = sorted(wanted - written)[:1], sorted(written - wanted)[:1]
+    missed = concept_overlap(wanted, written.union(one_missed)).f1 - now
+    extra = concept_overlap(wanted, written.difference(one_extra)).f1 - now
+    return {"missed": missed, "extra": extra, "unsupported": extra}
+
+
 def _view(score: NoteScore, figures: Sequence[float], reference: str, note: str, transcript: str | None) -> ItemView:
     extra = score.concepts - score.reference_concepts
     found = {
@@ -90,15 +109,16 @@ def _view(score: NoteScore, figures: Sequence[float], reference: str, note: str,
     for mark, members in found.items():
         marks |= dict.fromkeys(members, mark)
         lists[mark] = sorted(concept.label for concept in members)
-    mistakes = [Mistake("missed", label, "") for label in lists["missed"]]
+    mistakes = [("missed", label, "") for label in lists["missed"]]
     for fault in ("extra", "unsupported"):
-        mistakes += [Mistake(fault, "", label) for label in lists[fault]]
-    faults = list(dict.fromkeys(mistake.fault for mistake in mistakes))
+        mistakes += [(fault, "", label) for label in lists[fault]]
+    faults = list(dict.fromkeys(fault for fault, _, _ in mistakes))
     marking = Marking(
         _marked(reference, {concept: marks[concept] for concept in score.reference_concepts}),
         _marked(note, {concept: marks[concept] for concept in score.concepts}),
     )
-    return ItemView(figures, faults, mistakes, lists, marking=marking)
+    wordings = {concept.label: _phrases(concept) for concept in marks}
+    return ItemView(figures, faults, mistakes, lists, _mistake_costs(score), wordings, marking=marking)
 
 
 class NotesExplorer(Explorer):
