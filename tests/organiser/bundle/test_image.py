@@ -16,7 +16,7 @@ NOTES_EXTRA = PROJECT["optional-dependencies"]["notes"]
 # A worker never runs the command line or builds a bundle. The notes image has these too, for its build's check.
 NOT_ON_A_WORKER = {"markdown-it-py", "rich", "typer"}
 # Only `verify`, the site's client, a private report, the cache and the API's tables need these.
-IN_NO_IMAGE = {"gguf", "httpx", "pip", "safetensors", "jiwer", "pandas", "platformdirs"}
+IN_NO_IMAGE = {"gguf", "httpx", "pip", "safetensors", "pandas", "platformdirs"}
 
 
 def pins(target):

@@ -201,7 +201,7 @@ class AsrReporter(Reporter):
         return LanguageBreakdown(chosen, tuple(rows), any(task.gain is Gain.RELATIVE for task in self._tasks))
 
     def diagnostics(self, evaluation: Evaluation, report: Report) -> Diagnostics:
-        from speechboard.kinds.asr.team.diagnose import diagnose  # it needs jiwer, which a worker doesn't have
+        from speechboard.kinds.asr.team.diagnose import diagnose  # a worker doesn't have the teams' room
 
         tables, counts = [], {}
         for score in evaluation.parts:

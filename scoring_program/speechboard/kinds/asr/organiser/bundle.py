@@ -183,8 +183,6 @@ def page_values(challenge: AsrChallenge, baselines: Mapping[str, Mapping[str, Ra
 class AsrBundler(Bundler[AsrChallenge]):
     """Writes tables, and describes the edition."""
 
-    kit_libraries = ("jiwer>=4",)
-
     def example(self, phase: Phase) -> Example:
         return example.example(self.challenge, self.example_phases(), phase.split)
 
