@@ -93,7 +93,7 @@ def explore(
         read = read_systems(opened, given, references)
     parts = [part for part in _submitted_parts(opened, read.values()) if part.subset in references.subsets]
     explorer = open_explorer(opened, references, open_own(reference_path) if reference_path else None)
-    evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
+    evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=len(read) > 1))
     systems = [examine(opened, evaluator, name, submission) for name, submission in read.items()]
 
     exploration = Exploration(systems, folder, opened, references, explorer, parts, recordings, partial_notice)

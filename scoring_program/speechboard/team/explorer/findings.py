@@ -137,6 +137,7 @@ class Prediction:
     text: str
     view: ItemView
     costs: Mapping[str, float]  # what each cause that touches it costs, by the cause's key
+    repaired: Mapping[str, str]  # the text without each of those causes
 
 
 @dataclass(frozen=True)
@@ -156,10 +157,14 @@ def _predictions(system: ExploredSystem, part: Part, explorer: Explorer) -> Iter
     if not system.has_sent(part):
         views = [replace(view, faults=[_UNSENT], mistakes=()) for view in views]
     texts = evaluation.submission.parts.get(part.name, {})
+    part_name = part.name
     for name, view in zip(evaluation.reference.subsets[part.subset], views, strict=True):
-        key = part.name, name
-        costs = {loss.key: loss.item_points[key] for loss in system.losses if key in loss.item_points}
-        yield Prediction(texts.get(name, ""), view, costs)
+        item = part_name, name
+        costs, repaired = {}, {}
+        for loss in system.losses:
+            if item in loss.item_points:
+                costs[loss.key], repaired[loss.key] = loss.item_points[item], loss.repaired[item]
+        yield Prediction(texts.get(name, ""), view, costs, repaired)
 
 
 @dataclass(frozen=True, repr=False)

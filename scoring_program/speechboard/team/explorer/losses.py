@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import fsum
 
 from speechboard.core.aggregates import task_outcome
@@ -31,6 +31,7 @@ class Loss:
     part_points: Mapping[Part, Mapping[str, float]]  # the same as `points` for each part that it touches, by metric
     item_points: Mapping[tuple[str, str], float]  # what it costs each of `items`: errors, or a note's own first score
     count: int  # of the items that it touches, with those that a sample stands for
+    repaired: Mapping[tuple[str, str], str] = field(repr=False)  # the texts of `items` without it; none for a sample
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class _PartLoss:
     score: PartScore  # only its rates' values and `filled` are new
     item_points: Mapping[str, float]
     count: float
+    repaired: Mapping[str, str]
 
 
 def first_metric(challenge: Challenge, score: PartScore) -> Metric:
@@ -116,7 +118,8 @@ def _part_loss(
         rescored = replace(rescored, counts=replace(score.counts, filled=score.counts.filled + round(count)))
     sign, rate = 1 if metric.higher_is_better else -1, rescored.rates[metric.key].value
     item_points = {change.name: sign * change.rise_beside(metric.key, rate) for change in changes}
-    return _PartLoss(replace(rescored, counts=replace(rescored.counts, details=None)), item_points, count)
+    repaired = {change.name: change.repaired.text for change in changes}
+    return _PartLoss(replace(rescored, counts=replace(rescored.counts, details=None)), item_points, count, repaired)
 
 
 def _points(evaluator: Evaluator, evaluation: Evaluation, rescored: Mapping[Part, _PartLoss]) -> dict[str, float]:
@@ -168,11 +171,17 @@ def losses(
             rescored.setdefault(cause, {})[part] = part_loss
     found = []
     for cause, by_part in rescored.items():
-        part_points, items = {}, {}
+        part_points, items, repaired = {}, {}, {}
         for part, part_loss in by_part.items():
             part_points[part] = _part_points(challenge, attempted[part], part_loss.score)
-            items.update({(part.name, name): points for name, points in part_loss.item_points.items()})
+            part_name = part.name
+            for name, item_points in part_loss.item_points.items():
+                item = part_name, name
+                items[item] = item_points
+                if sample is None:
+                    repaired[item] = part_loss.repaired[name]
         points = _points(evaluator, evaluation, by_part)
         count = round(fsum(part_loss.count for part_loss in by_part.values()))
-        found.append(Loss(cause.key, cause.title, cause.advice, points, frozenset(items), part_points, items, count))
+        touched = frozenset(items)
+        found.append(Loss(cause.key, cause.title, cause.advice, points, touched, part_points, items, count, repaired))
     return sorted(found, key=_size, reverse=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 from rapidfuzz.distance import Levenshtein
 
+from speechboard.core.metrics.causes import WRONG_ROWS
 from speechboard.core.metrics.scripts import writing_direction
 from speechboard.core.pages.grid import csv_lines
 from speechboard.core.problems import printable
@@ -89,9 +90,8 @@ def _causes(exploration: Exploration, item: Item, prediction: Prediction) -> dic
     """Return for each cause what it costs the item, followed by the bounds of the words that it touches."""
     if not prediction.costs:
         return {}
-    repairs = exploration.challenge.repairs(item.part.subset, item.reference, prediction.text)
-    texts = {cause.key: repaired.text for cause, repaired in repairs.items()}
-    repaired_texts = [texts.get(key, prediction.text) for key in prediction.costs]
+    # A text in the wrong row is at fault as a whole, so none of its words is marked.
+    repaired_texts = [prediction.text if key == WRONG_ROWS.key else text for key, text in prediction.repaired.items()]
     words, *repaired_words = exploration.explorer.words(item.part, [prediction.text, *repaired_texts])
     causes = {}
     for (key, cost), repaired in zip(prediction.costs.items(), repaired_words, strict=True):
