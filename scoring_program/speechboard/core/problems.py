@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 SHOWN_PROBLEMS = 20
 SHOWN_EXAMPLES = 5
+_LONGEST_EXAMPLE = 160  # room for a file, a line and a name
 LONGEST_MESSAGE = 600
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,7 +27,7 @@ def some(names: Iterable[str], shown: int = SHOWN_EXAMPLES) -> str:
     """List the first few names, and count the rest."""
     listed = list(names)
     more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
-    return ", ".join(shorten(name) for name in listed[:shown]) + more
+    return ", ".join(shorten(name, _LONGEST_EXAMPLE) for name in listed[:shown]) + more
 
 
 def counted(number: int, noun: str) -> str:

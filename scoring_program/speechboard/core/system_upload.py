@@ -1,5 +1,6 @@
 """An upload that is a system: a folder with run.sh, and the checks that need no run."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -109,6 +110,11 @@ def _check_script(script: Member | None) -> None:
         raise Refused(Problem(THE_SYSTEM, f"it has no {SCRIPT} at its top", fix, code="no-script"))
     if script.size > _LARGEST_SCRIPT:
         raise Refused(Problem(SCRIPT, "it is over 1 MB", "keep data in files of its own", code="file-too-large"))
+    if not script.read().strip():
+        raise Refused(Problem(SCRIPT, "it is empty", "have it transcribe AUDIO into OUTPUT", code="no-script"))
+    if script.read().startswith(codecs.BOM_UTF8):
+        cause = "it starts with a byte order mark, which `sh` takes for a part of the first command"
+        raise Refused(Problem(SCRIPT, cause, "save it as UTF-8 without that mark", code="byte-order-mark"))
     if has_windows_line_ends(script.read()):
         cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
         fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.edition import Phase
-from speechboard.core.files.archive import (
+from speechboard.core.files.archive import refuse_lfs_pointer, (
     Archive,
     Limits,
     Member,
@@ -29,6 +29,8 @@ from speechboard.team.score import GivenTexts, given_paths, open_submission
 from speechboard.team.system_zip import open_own_system, refuse_secrets, system_zip
 
 _USUAL_ZIP = "submission.zip"
+
+_LARGEST_LFS_POINTER = 1024  # bytes, by its specification
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,9 @@ def _check_system(
     archive, left_out = open_own_system(Path(given), zip_path)
     system = read_system_upload(challenge, phase, archive, ids)
     refuse_secrets(archive)
+    for member in archive.members:
+        if member.size < _LARGEST_LFS_POINTER:
+            refuse_lfs_pointer(member.name, member.read())
     receipt = replace(system.receipt, left_out=file_lines(left_out))
     names = tuple(member.name for member in system.files.members)
     return CheckedSystem(0.0, ids.size, challenge.item_noun, system.declared.warnings, receipt, names), system.files

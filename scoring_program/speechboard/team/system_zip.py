@@ -15,6 +15,7 @@ from speechboard.core.system_upload import open_system
 _SECRET_VARIABLES = ("CODABENCH_TOKEN", "HF_TOKEN")
 # The forms that Hugging Face, GitHub and PEM give their secrets.
 _SECRET = re.compile(rb"\bhf_[A-Za-z]{34}\b|\bgh[pousr]_[A-Za-z0-9]{36}\b|PRIVATE KEY-----\s+[A-Za-z0-9+/]{60}")
+_FEWEST_IN_A_SECRET = 10  # different characters; a placeholder repeats one
 
 
 def _is_left_out(path: Path) -> bool:
@@ -60,7 +61,8 @@ def refuse_secrets(files: Archive) -> None:
     problems = []
     for member in files.members:
         data = member.read() if member.size < MEGABYTE else b""
-        if _SECRET.search(data) or any(secret in data for secret in own_secrets):
+        tokens = [token for token in _SECRET.findall(data) if len(set(token)) >= _FEWEST_IN_A_SECRET]
+        if tokens or any(secret in data for secret in own_secrets):
             cause = "it holds an access token or a private key, which would be uploaded"
             problems.append(Problem(member.name, cause, "remove it: a system has no network", code="secret-in-system"))
     refuse_all(problems)

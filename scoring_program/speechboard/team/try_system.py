@@ -19,7 +19,7 @@ from speechboard.team.sandbox.entry import failure_of, phase_job, run_once
 from speechboard.team.sandbox.sandbox import open_sandbox
 from speechboard.team.system_zip import open_own_system
 
-_NO_IMAGE = "--engine local tests neither the phase's image nor its limit on memory."
+_NO_IMAGE = "--engine local doesn't test the phase's image, its memory, its read-only folder or its lack of a network."
 
 
 def try_system(
@@ -52,6 +52,13 @@ def try_system(
     if run.was_cut_short:
         raise Refused(failure_of(run, phase))
     if run.fault:
-        raise Refused(Problem(THE_SYSTEM, run.fault, "read the log above", code=failure_of(run, phase).code))
+        raise Refused(
+            Problem(
+                THE_SYSTEM,
+                run.fault,
+                "read the log above" if run.log_end else "correct run.sh",
+                code=failure_of(run, phase).code,
+            )
+        )
     submission = load_submission(challenge, in_memory("OUTPUT", files), reference, AS_FINAL_ENTRY)
     return score_submission(challenge, evaluator, submission, detailed=True)

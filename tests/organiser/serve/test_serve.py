@@ -13,6 +13,7 @@ import next_edition
 import speechboard
 from codabench_site import DROP
 from speechboard.core.results_table import TABLE_FILE
+from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.serve import outcomes
 from speechboard.team.site import connection
 from support import cli, write, zipped
@@ -309,6 +310,36 @@ def test_the_wrong_account_or_reference_is_refused(case):
     case.site.sign_in("alpha")
     with pytest.raises(speechboard.SetupError, match="not-creator"):
         case.serve()
+
+
+def test_a_board_never_mixes_the_scores_of_two_references(case):
+    files = {}
+    for name, text in next_edition.reference_files("test").items():
+        header, _, rows = text.partition("\n")
+        files[name] = text if "baseline" in name else header + "\n" + rows.replace(" ", " more ")
+    corrected = {"test": write(case.folder / "corrected", files)}
+    case.open()
+    case.serve(reference=corrected)  # no harm yet
+    upload = case.submit("alpha")
+    case.serve()
+    assert_scored(upload)
+    with pytest.raises(speechboard.SetupError, match="scoring-changed"):
+        case.serve(reference=corrected)
+
+
+def test_a_second_serve_stops_even_with_nothing_to_do(case):
+    case.open()
+    case.submit("alpha")
+    case.serve()
+    with pytest.raises(speechboard.SetupError, match="already-serving"):
+        case.serve(output=case.folder / "elsewhere")
+
+
+def test_bundle_points_out_test_scores_before_the_deciding_phase(case):
+    keys = list(open_challenge(case.file).settings.phases)
+    case.file.write_text(case.file.read_text().replace("deciding_phase: test", f"deciding_phase: {keys[-1]}"))
+    built = speechboard.bundle(case.file, reference=case.references, output=case.folder / "early.zip")
+    assert any("before the deciding phase" in warning for warning in built.warnings)
 
 
 def test_old_tables_are_deleted_once_no_run_can_need_them(case):

@@ -282,7 +282,25 @@ def test_the_kit_packs_and_tries_a_system_and_a_worker_accepts_it(kit):
     cli("dry-run", "bundle.zip", predictions, "--phase", "test", "--engine", "local").fails(1, "[no-script]")
 
 
+@pytest.mark.parametrize(("script", "code"), [("\n", "no-script"), ("\ufeffecho a\n", "byte-order-mark")])
+def test_a_script_that_cannot_run_is_not_packed(script, code):
+    write(Path("mine"), {"run.sh": script})
+    cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").refused(f"[{code}]")
+
+
+def test_a_stub_in_place_of_the_weights_is_not_packed():
+    stub = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
+    write(Path("mine"), {"run.sh": "echo a\n", "model.safetensors": stub})
+    cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").refused("[lfs-pointer]")
+
+
+def test_a_placeholder_is_no_token():
+    write(Path("mine"), {"run.sh": "echo a\n", "README.md": f"HF_TOKEN=hf_{'x' * 34}\n"})
+    cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").ok()
+    assert "README.md" in unzipped("submission.zip")
+
+
 def test_a_token_is_never_packed():
-    write(Path("mine"), {"run.sh": f"export HF_TOKEN=hf_{'a' * 34}\n"})
+    write(Path("mine"), {"run.sh": f"export HF_TOKEN=hf_{'abcdefghijklmnopq' * 2}\n"})
     cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").refused("[secret-in-system]")
     assert not Path("submission.zip").exists()

@@ -162,7 +162,11 @@ def open_stages(bundler: Bundler[Any], sources: Mapping[str, Path], unseal: bool
     with organiser_input():
         findings.refuse_if_any()
     if absent := [key for key in phases if key not in references]:
-        findings.warn("Left out, because no --reference was given for the phase", *absent)
+        findings.warn("Left out, because no --reference was given for the phase or for its `split`", *absent)
+    deciding = bundler.challenge.settings.deciding_phase
+    for phase in (stage.phase for stage in stages):
+        if phase.feedback != "none" and phase.split == deciding.split and phase.start < deciding.start:
+            findings.warn("Teams get scores on the test set before the deciding phase, in", phase.key)
     last = stages[-1].phase
     if last.end and last.end < datetime.now(UTC):
         advice = _how_to_set_dates(bundler.challenge)

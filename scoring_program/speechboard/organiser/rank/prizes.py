@@ -77,7 +77,8 @@ def interim_notice(fetched: FetchRecord | None, cutoff: Cutoff, is_deciding: boo
         return ""
     if not is_deciding:
         return f"These standings are interim: {reason}. This phase awards no prize, even once it has ended."
-    return f"These standings are interim, and award no prize: {reason}. Fetch and rank again once the phase has ended."
+    step = "Run `serve`" if is_served else "Fetch"
+    return f"These standings are interim, and award no prize: {reason}. {step} and rank again once the phase has ended."
 
 
 def _why_interim(fetched: FetchRecord | None, cutoff: Cutoff) -> str:

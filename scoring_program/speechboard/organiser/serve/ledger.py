@@ -31,6 +31,7 @@ class Ledger(msgspec.Struct):
     site_was_holding: bool = True  # at the last look
     uploads: dict[int, Progression] = {}
     old_tables: dict[int, datetime] = {}  # when each dataset was replaced
+    signatures: dict[str, dict[str, str]] = {}  # by phase: all that its scores depend on
 
     def save(self, folder: Path) -> None:
         """Write it whole, or not at all."""

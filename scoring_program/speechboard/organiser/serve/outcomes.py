@@ -72,6 +72,16 @@ class PhaseScorer:
                 raise SetupError(Problem(f"The phase {phase.name}", cause, fix, code="missing-audio"))
             self._runner = SystemRunner(challenge, phase, reference, audio, engine, folder)
 
+    @property
+    def signature(self) -> dict[str, str]:
+        """All that the phase's scores depend on, apart from the version."""
+        return dict(self._evaluator.signature.settings)
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Whether any upload has been worked out, by this run or an earlier one."""
+        return any(self._kept.glob("*.json"))
+
     def _submission(self, upload: Path) -> Submission:
         """Turn an upload into texts. `Refused` is the team's fault, and `SetupError` the machine's."""
         if self._runner:

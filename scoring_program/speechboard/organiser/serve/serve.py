@@ -16,10 +16,10 @@ from speechboard.core.paths import PathName
 from speechboard.core.pipeline import load_reference
 from speechboard.core.problems import Problem, SetupError, counted, printable
 from speechboard.kinds.registry import ChallengeName, open_challenge
-from speechboard.organiser.serve.ledger import open_ledger
+from speechboard.organiser.serve.ledger import Ledger, open_ledger
 from speechboard.organiser.serve.outcomes import PhaseScorer
 from speechboard.organiser.serve.rounds import Rounds, ServedUpload
-from speechboard.organiser.serve.site_table import check_reference
+from speechboard.organiser.serve.site_table import check_reference, own_dataset
 from speechboard.organiser.site.holdings import read_holdings
 from speechboard.team.sandbox.processes import check_engine_name
 from speechboard.team.site import connection
@@ -95,7 +95,17 @@ def _open_scorers(
     return scorers
 
 
-def _check_site(site: Site, competition: Competition, scorers: Sequence[PhaseScorer]) -> None:
+def _keep_signatures(ledger: Ledger, scorers: Sequence[PhaseScorer]) -> None:
+    """Stop if a board would get scores that don't compare with those that it has."""
+    for scorer in scorers:
+        if scorer.has_outcomes and ledger.signatures.get(scorer.phase.key, scorer.signature) != scorer.signature:
+            cause = "its earlier uploads were scored with another reference, cleaning or entity model"
+            fix = "go on with the earlier one, and give the corrected one to `rank`, which scores every upload again"
+            raise SetupError(Problem(f"The phase {scorer.phase.name}", cause, fix, code="scoring-changed"))
+        ledger.signatures[scorer.phase.key] = scorer.signature
+
+
+def _check_site(site: Site, competition: Competition, scorers: Sequence[PhaseScorer], ledger: Ledger) -> None:
     if site.account != competition.creator:
         cause = f"only its creator, {competition.creator}, can give it a table of results"
         raise SetupError(Problem(str(competition.address), cause, "sign in as that account", code="not-creator"))
@@ -108,6 +118,7 @@ def _check_site(site: Site, competition: Competition, scorers: Sequence[PhaseSco
         held = held_by_name[scorer.phase.name.casefold()]
         if not held.was_unsealed and "reference_data" in held.digests:
             check_reference(held.phase, held.digests["reference_data"], scorer.public_files)
+            own_dataset(site, held.phase, ledger, site.now())
 
 
 @contextmanager
@@ -192,6 +203,10 @@ def serve(
     references, recordings = _by_split(opened, reference), _by_split(opened, audio or {})
     scorers = _open_scorers(opened, references, recordings, engine, Path(output), workers)
     with _only_one(own_folder), Site(address.site, sign_in) as site:
-        rounds = Rounds(site, address, opened, scorers, open_ledger(own_folder, str(address)), own_folder, show)
-        _check_site(site, rounds.competition, scorers)
+        ledger = open_ledger(own_folder, str(address))
+        rounds = Rounds(site, address, opened, scorers, ledger, own_folder, show)
+        _check_site(site, rounds.competition, scorers, ledger)
+        _keep_signatures(ledger, scorers)
+        for scorer in scorers:
+            show(printable(f"Serving the phase {scorer.phase.name}, with `feedback: {scorer.phase.feedback}`."))
         return _run(rounds, once, show)

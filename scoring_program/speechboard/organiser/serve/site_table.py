@@ -34,7 +34,7 @@ def check_reference(phase: SitePhase, digest_on_site: str | None, public_files: 
         raise SetupError(Problem(f"The phase {phase.name}", cause, fix, code="reference-differs"))
 
 
-def _own_dataset(site: Site, phase: SitePhase, ledger: Ledger, now: datetime) -> Any:
+def own_dataset(site: Site, phase: SitePhase, ledger: Ledger, now: datetime) -> Any:
     """Return the task's reference data. Stop if another folder's `serve` may still have calls under way."""
     dataset = site.get(f"tasks/{phase.tasks[0].id}/")[_REFERENCE]
     writer = _WRITER.search(dataset["name"] or "")
@@ -50,15 +50,15 @@ def put_table(
 ) -> None:
     """Give the phase's task a new table of these results, by digest."""
     now = site.now()
-    old = _own_dataset(site, phase, ledger, now)
+    old = own_dataset(site, phase, ledger, now)
     if label := read_label(old["name"] or ""):
         check_reference(phase, label.digest, public_files)
     copy = f"by{ledger.name}_at{int(now.timestamp())}_{secrets.token_hex(4)}"
     name = Label(key, True, digest_of(public_files)).new_name(_REFERENCE, copy)
     new = site.upload(_REFERENCE, "results.zip", zip_bytes(public_files | table_file(results)), name=name)
-    _own_dataset(site, phase, ledger, now)
+    own_dataset(site, phase, ledger, now)
     change_task(site, phase, {_REFERENCE: new.key})
-    _own_dataset(site, phase, ledger, now)  # of two that wrote at once, only the later goes on
+    own_dataset(site, phase, ledger, now)  # of two that wrote at once, only the later goes on
     if _WRITER.search(old["name"] or ""):
         ledger.old_tables[old["id"]] = now
 
