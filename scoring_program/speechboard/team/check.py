@@ -6,13 +6,14 @@ from pathlib import Path
 
 from speechboard.core.challenge import Challenge
 from speechboard.core.edition import Phase
-from speechboard.core.files.archive import refuse_lfs_pointer, (
+from speechboard.core.files.archive import (
     Archive,
     Limits,
     Member,
     check_totals,
     open_own,
     open_uploaded_file,
+    refuse_lfs_pointer,
     zip_bytes,
 )
 from speechboard.core.files.output import zip_output
