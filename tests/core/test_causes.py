@@ -175,3 +175,13 @@ def test_only_a_real_attempt_can_gain_on_a_baseline_over_one(score_asr, heard, g
     report = score_asr({f"{SMALL}/tob.tsv": table("tob", heard)}, reference).report
     assert [report["scores"][f"task{n}_improvement"] for n in (2, 3)] == approx([gain, gain])
     assert ("half of its clips" in report["remarks"]["task2_improvement"]) == (gain < 0)
+
+
+def test_missing_tables_are_priced_as_if_they_were_as_good_as_the_rest(tmp_path):
+    reference = {code: {"1.mp3": "ba ko ti mu"} for code in ("aln", "sco", "ush")}
+    entry = {GENERAL: {"aln": {"1.mp3": "Ba ko ti mu"}}}
+    first, second = speechboard.score("asr", entry, reference=reference).fix_first.losses
+    assert (first.key, first.count, second.key) == ("missing", 1, "case")
+    assert first.points["task1_wer"] == (1 - 0.25) / 2 and first.points["task4_wer"] == 0  # Task 4 wasn't entered
+    page = speechboard.explore("asr", [entry], reference=reference, output=tmp_path).page.read_text(encoding="utf-8")
+    assert f"texts for {GENERAL}/sco" in page and 'data-cause="missing"' not in page

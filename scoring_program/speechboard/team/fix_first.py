@@ -119,7 +119,7 @@ class FixFirst:
 
     def extent(self, loss: Loss) -> str:
         """Say how many items a cause touches."""
-        if self.sampled is None or loss.count == len(loss.items):
+        if self.sampled is None or len(loss.items) in (0, loss.count):  # missing tables list no items
             return counted(loss.count, self.item_noun)
         two_digits = round(loss.count, 2 - len(str(loss.count)))
         return f"about {counted(two_digits, self.item_noun)}"

@@ -200,14 +200,14 @@ DECODER_TOKENS = Habit(
     "tokens", "Decoder tokens such as <unk>, ⁇ and ▁", "decode with special tokens skipped", without_decoder_tokens
 )
 LOOK_ALIKES = Habit(
-    "look-alikes", "Apostrophes and look-alike letters", "use those of the training texts", without_look_alikes
+    "look-alikes", "Apostrophes and look-alike letters", "spell with the training texts' letters", without_look_alikes
 )
 LETTER_CASE = Habit("case", "Differences in letter case", "use the case of the training texts", str.lower)
 PUNCTUATION = Habit(
     "punctuation", "Signs of punctuation that cleaning keeps", "punctuate as the training texts do", without_punctuation
 )
 OPTIONAL_MARKS = Habit(
-    "marks", "Vowel marks and half-spaces", "write them only where the training texts do", without_optional_marks
+    "marks", "Vowel marks and half-spaces", "write such marks only where the training texts do", without_optional_marks
 )
 NO_BREAK_SPACES = Habit("spaces", "No-break spaces", "replace them with plain spaces", with_plain_spaces)
 LOOPS = Habit("loops", "Loops", "keep one turn of whatever the decoder repeats", without_loops)

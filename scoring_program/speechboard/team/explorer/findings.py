@@ -297,7 +297,7 @@ class Exploration(Displayed):
         """The title of each cause that some system shows, by its key."""
         titles: dict[str, str] = {}
         for system in self.systems:
-            titles |= {loss.key: loss.title for loss in system.losses}
+            titles |= {loss.key: loss.title for loss in system.losses if loss.items}
         return titles
 
     def loss_grid(self, system: ExploredSystem) -> Grid:
@@ -306,7 +306,7 @@ class Exploration(Displayed):
         rows = []
         for loss in system.losses:
             points = [number(loss.points.get(column.key), column.decimals, "+") for column in columns]
-            rows.append([loss.title, f"{len(loss.items):,}", *points])
+            rows.append([loss.title, f"{loss.count:,}", *points])
         header = ["Cause", f"{self.challenge.item_noun.capitalize()}s", *(column.title for column in columns)]
         return Grid(f"Where the points go: {system.name}", header, rows, range(1, len(header)))
 

@@ -13,7 +13,8 @@ from speechboard.core.counts import Counter, PartScore
 from speechboard.core.evaluator import Evaluation, Evaluator
 from speechboard.core.metrics.causes import BLANKS, WRONG_ROWS, Cause, Repaired
 from speechboard.core.parallel import parallel_map
-from speechboard.core.tasks import Metric, Part
+from speechboard.core.problems import some
+from speechboard.core.tasks import Aggregate, Metric, Part
 from speechboard.team.explorer.wrong_rows import misplaced_texts
 
 Weights = Mapping[int, float]  # how many items each examined one stands for, by its place in the reference
@@ -143,6 +144,27 @@ def _part_points(challenge: Challenge, before: PartScore, after: PartScore) -> d
     return points
 
 
+def _missing_tables(evaluator: Evaluator, evaluation: Evaluation) -> list[Loss]:
+    """Price the blank parts of each ranked task that was entered, as if they were as good as its other parts."""
+    rescored: dict[Part, _PartLoss] = {}
+    for task in evaluator.scored_tasks:
+        scores = [score for score in evaluation.parts if score.part in task.parts]
+        entered = [score.rates[task.metric.key].value for score in scores if score.attempted]
+        if not task.ranked or not entered or task.aggregate is Aggregate.BEST:
+            continue
+        for score in scores:
+            if not score.attempted:
+                estimate = replace(score.rates[task.metric.key], value=fsum(entered) / len(entered))
+                as_the_rest = replace(score, rates={**score.rates, task.metric.key: estimate})
+                rescored.setdefault(score.part, _PartLoss(as_the_rest, {}, score.items, {}))
+    if not rescored:
+        return []
+    points = _points(evaluator, evaluation, rescored)
+    advice = f"add a table with texts for {some(part.name for part in rescored)}"
+    count = sum(part_loss.score.items for part_loss in rescored.values())
+    return [Loss("missing", "Missing tables", advice, points, frozenset(), {}, {}, count, {})]
+
+
 def _size(loss: Loss) -> list[float]:
     return list(loss.points.values())
 
@@ -169,7 +191,7 @@ def losses(
     for part, by_cause in zip(attempted, parallel_map(examine, list(attempted), workers), strict=True):
         for cause, part_loss in by_cause.items():
             rescored.setdefault(cause, {})[part] = part_loss
-    found = []
+    found = _missing_tables(evaluator, evaluation)
     for cause, by_part in rescored.items():
         part_points, items, repaired = {}, {}, {}
         for part, part_loss in by_part.items():

@@ -216,7 +216,7 @@ def read_transcripts(source: Archive, side: Side, stated: str | None, findings: 
     findings.refuse_if_any()
     if not clips:
         cause = "it has no .txt file" if name == FILES else "it lists no clip"
-        fix = "give a file of texts, or a folder with <id>.txt for each clip"
+        fix = "give a file of texts, such as Kaldi's `text`, or a folder with <id>.txt for each clip"
         raise Refused(Problem(source.name, cause, fix, code="no-texts"))
     refuse_garbled([(clip.line, clip.name, clip.text) for clip in clips], source.name)
     return Transcripts(source, side, name, clips)
