@@ -16,7 +16,7 @@ from speechboard.core.results_table import TABLE_FILE
 from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.serve import outcomes
 from speechboard.team.site import connection
-from support import cli, write, zipped
+from support import LIGHT, cli, jsonl, write, zipped
 
 PHASES = (
     ("max_submissions: 20", "max_submissions: 20, feedback: scores"),
@@ -373,3 +373,28 @@ def test_the_phase_closes_like_any_other_and_a_later_one_pays_no_prize(case):
     assert case.serve().summary == "4 uploads done, 0 waiting."
     assert not any(row.prize for row in case.rank("after").rankings[0].rows)
     assert any("This phase awards no prize" in each["content"] for each in case.phase.competition.pages)
+
+
+def test_notes_are_served_with_the_scores_of_score(site, tmp_path):
+    speechboard.init(LIGHT, tmp_path / "edition")
+    file = tmp_path / "edition/challenge.yaml"
+    file.write_text(file.read_text().replace("max_submissions: 1}", "max_submissions: 1, feedback: report}"))
+    notes = {"t1": "Zebralike cough with fever.", "t2": "Zebralike chest pain."}
+    references = {
+        "dev": write(tmp_path / "dev", {"references.jsonl": jsonl({"d1": "A rash."})}),
+        "test": write(tmp_path / "test", {"references.jsonl": jsonl(notes)}),
+    }
+    speechboard.bundle(file, reference=references, output=tmp_path / "bundle.zip", ner_model="none")
+    address = site.create(tmp_path / "bundle.zip")
+    site.open_phase(address, "Test")
+    options = {"reference": {"test": references["test"]}, "output": tmp_path / "served", "ner_model": "none"}
+    speechboard.serve(file, address, once=True, **options)
+    entry = zipped(tmp_path / "entry.zip", {"summaries.jsonl": jsonl({"t1": "A cough.", "t2": "Chest pain."})})
+    upload = site.submit(address, "Test", "alpha", entry)
+    speechboard.serve(file, address, once=True, **options)
+    expected = speechboard.score(file, entry, reference=references["test"], ner_model="none").scores
+    scores = {score["column_key"]: float(score["score"]) for score in upload.scores}
+    assert scores == pytest.approx(expected, abs=1e-9) and 0 < scores["concept_f1"] < 1
+    assert "zebralike" not in page(upload).lower()
+    rehearsal = speechboard.dry_run(tmp_path / "bundle.zip", entry, phase="test", engine="local")
+    assert rehearsal.scores["coverage"] == 1 and rehearsal.scores["concept_f1"] == -999999
