@@ -60,7 +60,7 @@ def bundle(folder: Path, model: str) -> None:
 
 
 def serve(folder: Path, model: str) -> None:
-    """Time one round of `serve` on the tests' stand-in site."""
+    """Time `serve --once` on the tests' stand-in site, without its waits for the site."""
     for scale in data.SMALL_AND_LARGE:
         clips = round(data.CLIPS * scale)
         run = measure_inside("-m", "benchmarks.served_round", folder / str(scale), clips, _SERVED_UPLOADS)

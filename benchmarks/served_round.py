@@ -1,4 +1,4 @@
-"""One round of `serve` on the tests' stand-in site, on loopback. It prints the uploads scored, and its seconds."""
+"""`serve --once` on the tests' stand-in site, on loopback. It prints the uploads scored, and its seconds."""
 
 import sys
 import time
@@ -28,6 +28,7 @@ def main(folder: Path, clips: int, uploads: int) -> None:
 
     patch.setattr(edition, "said", said_at_size)
     site = import_module("codabench_site").StandIn(patch)
+    patch.setattr("speechboard.team.site.connection.pause", lambda seconds: None)  # the stand-in needs no wait
     site.sign_in("organiser")
     file = edition.edition_file(folder / "edition", *_SERVED_PHASE)
     references = {split: support.write(folder / split, edition.reference_files(split)) for split in ("dev", "test")}
