@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 from pytest import approx
 
-from speechboard.core.metrics.cleaning import _composed
+from speechboard.core.metrics.cleaning import clean_each
 from speechboard.core.metrics.statistics import sign_test
 from speechboard.kinds.notes.concepts import Concept, concept_overlap, concepts
 
@@ -33,7 +33,7 @@ def test_a_dotless_i_matches_a_keyword_as_in_the_harness():
 @pytest.mark.parametrize("piece", ["é\u0323 ë", "a\u0301\u0300\u0323\u0334b", "e\u0308", "ë"])
 def test_a_long_text_is_composed_like_a_short_one(piece):
     text = piece * 2_000
-    assert _composed(text) == unicodedata.normalize("NFC", text)
+    assert clean_each([text], "nfc") == [unicodedata.normalize("NFC", text)]
 
 
 def test_the_sign_test_takes_thousands_of_items():

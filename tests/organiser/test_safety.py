@@ -46,11 +46,14 @@ FORCED = {  # the commands that have --force
     if any("--force" in option.opts for option in command.params)
 }
 WRITES_NOTHING = {"check", "submit", "publish", "approve", "unseal"}
-READS_NO_FILES = {"fetch"}  # test_fetch.py shows that it overwrites nothing
+KEEPS_UPLOADS = {
+    "fetch",
+    "serve",
+}  # both save them through `fetch_phase`, which test_fetch.py shows to overwrite nothing
 
 
 def test_every_command_is_tried():
-    assert set(typer.main.get_command(app).commands) == {*COMMANDS, *WRITES_NOTHING, *READS_NO_FILES}
+    assert set(typer.main.get_command(app).commands) == {*COMMANDS, *WRITES_NOTHING, *KEEPS_UPLOADS}
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +91,11 @@ def test_an_output_pointed_at_an_input_destroys_nothing(inputs, server, tmp_path
         assert [name for name in before if after.get(name) != before[name] and RECORD not in name] == []
 
 
-def test_only_output_and_the_cache_write_files():
+def test_only_output_writes_files_among_a_users():
+    in_folders_of_their_own = ("cache.py", "ledger.py", "outcomes.py")  # the cache, and the hidden .serve
     for path in PACKAGE_FOLDER.rglob("*.py"):
         imported = {node.name for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.alias)}
-        assert not imported & {"write_file", "staged", "put_in_place"} or path.name == "cache.py", path
+        assert not imported & {"write_file", "staged", "put_in_place"} or path.name in in_folders_of_their_own, path
 
 
 def test_notes_with_the_name_of_a_result_survive(tmp_path):

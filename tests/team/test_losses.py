@@ -118,11 +118,12 @@ def test_a_language_without_spaces_loses_characters(clips):
     assert list(found) == ["endings", "punctuation"]
 
 
-def test_a_gain_rises_and_a_language_that_was_not_attempted_loses_nothing(measure):
+def test_a_gain_rises_and_a_language_that_was_not_attempted_is_only_missing(measure):
     said = ["Ba ko ti mu"]
     reference = {"aln.tsv": table("aln", said), "bew.tsv": table("bew", said), "baseline.tsv": baselines(aln=1, bew=1)}
     found = measure(open_challenge("asr"), reference, {f"{GENERAL}/aln.tsv": table("aln", ["ba ko ti mu"])})
-    assert list(found) == ["case"]
+    assert list(found) == ["missing", "case"]
+    assert found["missing"].points["task1_wer"] == 3 / 8 and found["missing"].points["task2_improvement"] == 0
     expected = {"task1_wer": 1 / 8, "task2_improvement": 1 / 4, "task3_improvement": 0, "small_model_wer": 0}
     assert found["case"].points == approx(expected)
 

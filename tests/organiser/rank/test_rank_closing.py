@@ -111,7 +111,7 @@ tasks:
 """
 
 
-@pytest.mark.parametrize("end", ["", ", end: 2030-04-01"])
+@pytest.mark.parametrize("end", [", feedback: scores", ", end: 2030-04-01"])
 def test_of_several_sealed_phases_only_the_named_one_pays(rank, edition, fresh, end):
     text = LATER_PHASE.replace("END", end)
     edition.write_text(text)

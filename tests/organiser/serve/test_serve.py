@@ -250,7 +250,7 @@ def test_it_waits_out_a_site_that_is_down_and_then_polls_gently(case, monkeypatc
     case.open()
     upload, site, pauses = case.submit("alpha"), case.site, []
     site.fault("GET", "submissions/$", 429, times=8)
-    site.fault("GET", "tasks/", DROP, skip=3, times=8)
+    site.fault("GET", "tasks/", DROP, skip=5, times=8)
 
     def pause(seconds):
         pauses.append(seconds)

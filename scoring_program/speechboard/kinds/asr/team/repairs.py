@@ -162,7 +162,7 @@ def lost_ending(reference: Tokens, prediction: Tokens, shortest: int) -> Parting
 
     A prediction that is wrong from its first words has lost no ending, nor has one that ends as its reference does.
 
-    >>> lost_ending("bako timu sa la mi".split(), "bako tima".split(), shortest=3)
+    >>> lost_ending("bako timu salane dorifu mikalo".split(), "bako tima".split(), shortest=3)
     Parting(said=2, heard=2)
     """
     if len(reference) <= shortest or Levenshtein.distance(reference, prediction) < shortest:
