@@ -1,6 +1,5 @@
 """`compare`: each system against the first, task by task, language by language, and item by item."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -30,7 +29,7 @@ from speechboard.core.problems import Problem, SetupError, shorten
 from speechboard.core.progress import Progress, silent
 from speechboard.core.tasks import Column, Metric, Part, Task
 from speechboard.kinds.registry import ChallengeName, challenge_path, open_for_scores
-from speechboard.team.score import GivenTexts, reference_at_home
+from speechboard.team.score import GivenTexts, given_paths, reference_at_home
 from speechboard.team.systems import named_systems, read_systems
 
 if TYPE_CHECKING:
@@ -411,7 +410,7 @@ def compare(
         raise SetupError(
             Problem("submissions", "a comparison needs two or more", "add one, or use `score`", code="too-few-systems")
         )
-    inputs = [Path(given) for given in (reference, *systems.values()) if isinstance(given, str | os.PathLike)]
+    inputs = given_paths(reference, *systems.values())
     results = None if output is None else Output(Path(output), [*inputs, challenge_path(challenge)], force)
     if results:
         results.check((*NAMES, GROUPS_FILE) if by else NAMES)

@@ -1,7 +1,6 @@
 """`explore`: every clip or note of some systems, and where the points go."""
 
 import codecs
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -25,7 +24,7 @@ from speechboard.team.explorer.findings import PAGE, TABLE, Exploration, examine
 from speechboard.team.explorer.page import page_bytes
 from speechboard.team.explorer.rows import write_part
 from speechboard.team.explorer.views import open_explorer
-from speechboard.team.score import GivenTexts, reference_at_home
+from speechboard.team.score import GivenTexts, given_paths, reference_at_home
 from speechboard.team.systems import named_systems, read_systems
 
 
@@ -78,7 +77,7 @@ def explore(
         raise SetupError(
             Problem("submissions", "there are none", "give the path of at least one", code="too-few-systems")
         )
-    sources = [Path(each) for each in given.values() if isinstance(each, str | os.PathLike)]
+    sources = given_paths(*given.values())
     reference_path = None if isinstance(reference, Mapping) else Path(reference)
     audio_folder = optional_path(audio)
     results = Output(Path(output), [*sources, reference_path, audio_folder, challenge_path(challenge)], force)
