@@ -57,9 +57,13 @@ class SystemUpload:
             path.chmod(0o755)
 
 
-def has_windows_line_ends(script: bytes) -> bool:
-    """Tell whether `sh` would take a script's line ends for a part of each command."""
-    return bool(re.search(rb"\r\x00?\n", script))
+def line_end_problem(name: str, script: bytes) -> Problem | None:
+    """Return the problem of a script whose line ends `sh` would take for a part of each command."""
+    if not re.search(rb"\r\x00?\n", script):
+        return None
+    cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
+    fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"
+    return Problem(name, cause, fix, code="windows-line-ends")
 
 
 def entry_files(challenge: Challenge, parts: Mapping[str, Texts]) -> Files:
@@ -110,15 +114,14 @@ def _check_script(script: Member | None) -> None:
         raise Refused(Problem(THE_SYSTEM, f"it has no {SCRIPT} at its top", fix, code="no-script"))
     if script.size > _LARGEST_SCRIPT:
         raise Refused(Problem(SCRIPT, "it is over 1 MB", "keep data in files of its own", code="file-too-large"))
-    if not script.read().strip():
+    content = script.read()
+    if not content.strip():
         raise Refused(Problem(SCRIPT, "it is empty", "have it transcribe AUDIO into OUTPUT", code="no-script"))
-    if script.read().startswith(codecs.BOM_UTF8):
+    if content.startswith(codecs.BOM_UTF8):
         cause = "it starts with a byte order mark, which `sh` takes for a part of the first command"
         raise Refused(Problem(SCRIPT, cause, "save it as UTF-8 without that mark", code="byte-order-mark"))
-    if has_windows_line_ends(script.read()):
-        cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
-        fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"
-        raise Refused(Problem(SCRIPT, cause, fix, code="windows-line-ends"))
+    if problem := line_end_problem(SCRIPT, content):
+        raise Refused(problem)
 
 
 def _declared(challenge: Challenge, reference: Reference, declaration: Files) -> Submission:

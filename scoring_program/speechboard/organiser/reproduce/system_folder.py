@@ -20,7 +20,7 @@ from msgspec.structs import replace
 
 from speechboard.core.files.archive import ARCHIVE_SUFFIXES, MEGABYTE, open_own
 from speechboard.core.problems import Problem, SetupError, shorten
-from speechboard.core.system_upload import SCRIPT, has_windows_line_ends
+from speechboard.core.system_upload import SCRIPT, line_end_problem
 from speechboard.core.texts import Reference
 from speechboard.organiser.verify.model import Model, ModelFile, Tensor, tensor_offsets
 from speechboard.organiser.verify.model_rules import ModelRule, ParameterRule, check_model, room_for_parameters
@@ -183,10 +183,8 @@ def _check_script(system: Path) -> None:
         if below:
             fix += f": {', '.join(below[:3])}"
         raise SetupError(Problem(str(system), f"it has no {SCRIPT}", fix, code="no-script"))
-    if has_windows_line_ends(script.read_bytes()):
-        cause = "it has Windows line ends (CRLF), which `sh` takes for a part of each command"
-        fix = "save it as UTF-8 with Unix line ends (LF), as `dos2unix` does"
-        raise SetupError(Problem(str(script), cause, fix, code="windows-line-ends"))
+    if problem := line_end_problem(str(script), script.read_bytes()):
+        raise SetupError(problem)
 
 
 def check_system(system: Path, audio: Path, reference: Path, output: Path | None) -> None:
