@@ -225,6 +225,7 @@ class Grouper:
         self._item_noun = item_noun
         self._is_public = is_public
         self._groups = {column: groups_of(reference, column) for column in columns}
+        self._publishable_by_entered: dict[frozenset[str], set[tuple[str, str]]] = {}  # most systems enter the same
         self._speakers = {}
         for subset, names in reference.subsets.items():
             known = reference.columns.get(subset, {}).get(SPEAKER, {})
@@ -242,8 +243,10 @@ class Grouper:
         """Tell whether subtracting one group from the other leaves too few people."""
         return (one < other or other < one) and self._are_too_few(one ^ other)
 
-    def _publishable(self, entered: Iterable[str]) -> set[tuple[str, str]]:
+    def _publishable(self, entered: frozenset[str]) -> set[tuple[str, str]]:
         """Return the column and name of each group that exposes nobody, by itself or by a subtraction."""
+        if entered in self._publishable_by_entered:
+            return self._publishable_by_entered[entered]
         published: dict[tuple[str, str], _Items] = {}
         for column, groups in self._groups.items():
             shown: dict[tuple[str, str], _Items] = {}
@@ -259,7 +262,7 @@ class Grouper:
                 smallest = min(shown, key=lambda key: len(shown[key]))
                 left_out |= shown.pop(smallest)
             published |= shown
-        return set(published)
+        return self._publishable_by_entered.setdefault(entered, set(published))
 
     def _group_score(self, column: str, group: str, entered: Mapping[str, PartScore]) -> GroupScore | None:
         values, units, speakers = [], [], []
@@ -290,7 +293,7 @@ class Grouper:
             if part_score.attempted:
                 entered.setdefault(part_score.part.subset, part_score)
         scores = []
-        publishable = self._publishable(entered) if self._is_public else None
+        publishable = self._publishable(frozenset(entered)) if self._is_public else None
         for column, groups in self._groups.items():
             for group in groups:
                 if publishable is not None and (column, group) not in publishable:
