@@ -16,9 +16,9 @@ def test_kept_draws_give_the_same_bits(items):
     plain, kept = Resampler.for_stratum("aln", items), Resampler.for_stratum("aln", items)
     kept.keep()
     values = np.random.default_rng(0).uniform(0, 50, items)
-    for column in (values, values.round(), values.round() + 1):
+    for column in (values, values.round(), values.round() + 1, values.round() * 100_001):
         assert np.array_equal(kept.sums(column), plain.sums(column))
-        assert np.array_equal(kept.unit_sums(column), plain.sums(column))
+        assert np.array_equal(kept.sums_of_each([values.round(), column])[1], plain.sums(column))
 
 
 def test_a_long_text_loses_the_same_punctuation():

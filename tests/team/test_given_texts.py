@@ -41,7 +41,7 @@ def test_nothing_is_resampled_until_an_interval_is_asked_for(scorer, monkeypatch
     heard = {"aln": {clip("aln", 1): "ba ko ti", clip("aln", 3): "ko"}}
     whole = speechboard.score("asr", heard, reference=tmp_path / "ref", normalise="none")
     with monkeypatch.context() as patch:
-        patch.delattr(Resampler, "sums")
+        patch.delattr(Resampler, "sums_of_each")
         result = scorer.score(heard)
         assert result.scores == whole.scores
     assert result.intervals == whole.intervals != {}

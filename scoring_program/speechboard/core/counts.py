@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import fsum, sqrt
 from typing import Any
 
@@ -41,7 +42,7 @@ class Counts:
         numerators = np.asarray(values, dtype=float)
         return cls(numerators, np.ones(len(numerators)) if units is None else np.asarray(units, dtype=float))
 
-    @property
+    @cached_property
     def rate(self) -> float:
         """All values over all units."""
         return fsum(self.values.tolist()) / float(self.units.sum())
@@ -131,21 +132,42 @@ class PartScore:
         return self.counts.filled > 0
 
 
-def rate_of(counts: Counts, resampler: Resampler | Speakers | None) -> Rate:
-    """Sum one metric's counts, and find how the rate varies between speakers, or else between resamples of items."""
+def _rate_by_speakers(counts: Counts, speakers: Speakers) -> Rate:
     rate, total = counts.rate, float(counts.units.sum())
+    estimate = speakers.estimate(rate, counts.values, counts.units)
+    return Rate(rate, estimate.samples, total, np.full(RESAMPLES, total), spreads=estimate.spreads, lowest=0)
+
+
+def _rates_by_items(all_counts: Sequence[Counts], resampler: Resampler) -> list[Rate]:
+    # By their content, since systems share their units, and a blank one's errors are those units.
+    columns: dict[bytes, Samples] = {}
+    for counts in all_counts:
+        columns |= {counts.values.tobytes(): counts.values, counts.units.tobytes(): counts.units}
+    sums = dict(zip(columns, resampler.sums_of_each(list(columns.values())), strict=True))
+    rates = []
+    for counts in all_counts:
+        rate, units = counts.rate, sums[counts.units.tobytes()]
+        if np.array_equal(counts.values, counts.units):
+            samples = np.ones_like(units)  # even for a resample of blank references alone
+        else:
+            samples = sums[counts.values.tobytes()] / np.maximum(units, 1)
+        spreads = {resampler.name: Spread((samples - rate) / sqrt(RESAMPLES))}
+        rates.append(Rate(rate, samples, float(counts.units.sum()), units, spreads=spreads, lowest=0))
+    return rates
+
+
+def rates_of(all_counts: Sequence[Counts], resampler: Resampler | Speakers | None) -> list[Rate]:
+    """Sum several counts of the same items, and find how each rate varies between speakers, or else resamples."""
     if resampler is None:
-        return Rate(rate, None, total, lowest=0)
+        return [Rate(counts.rate, None, float(counts.units.sum()), lowest=0) for counts in all_counts]
     if isinstance(resampler, Speakers):
-        estimate = resampler.estimate(rate, counts.values, counts.units)
-        return Rate(rate, estimate.samples, total, np.full(RESAMPLES, total), spreads=estimate.spreads, lowest=0)
-    units = resampler.unit_sums(counts.units)
-    if np.array_equal(counts.values, counts.units):
-        samples = np.ones_like(units)  # even for a resample of blank references alone
-    else:
-        samples = resampler.sums(counts.values) / np.maximum(units, 1)
-    spread = Spread((samples - rate) / sqrt(RESAMPLES))
-    return Rate(rate, samples, total, units, spreads={resampler.name: spread}, lowest=0)
+        return [_rate_by_speakers(counts, resampler) for counts in all_counts]
+    return _rates_by_items(all_counts, resampler)
+
+
+def rate_of(counts: Counts, resampler: Resampler | Speakers | None) -> Rate:
+    """Do that for one metric's counts."""
+    return rates_of([counts], resampler)[0]
 
 
 def pooled(rates: list[Rate], weights: list[Rate]) -> Rate:

@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from speechboard.core.aggregates import Baselines, Outcome, baseline_outcome, task_outcome
-from speechboard.core.counts import Counter, Options, PartScore, Rate, rate_of
+from speechboard.core.counts import Counter, Counts, Options, PartCounts, PartScore, Rate, rates_of
 from speechboard.core.metrics.estimates import Speakers
 from speechboard.core.metrics.statistics import Resampler
-from speechboard.core.parallel import CAN_FORK, parallel_map
+from speechboard.core.parallel import CAN_FORK, MOST_WORKERS, parallel_map
 from speechboard.core.problems import Problem, SetupError, some
 from speechboard.core.report import Signature
 from speechboard.core.tasks import Gain, Part, Task
 from speechboard.core.texts import Reference, Submission, Texts
 
 _ITEMS_WORTH_FORKING = 3_000
-_MOST_WORKERS = 4
 
 
 @dataclass(frozen=True)
@@ -71,12 +70,24 @@ class Evaluator:
         is_large = submissions * self.reference.size >= _ITEMS_WORTH_FORKING
         if not (CAN_FORK and is_large and self.counter.may_be_forked):
             return 1
-        return min(self._options.workers, _MOST_WORKERS)
+        return min(self._options.workers, MOST_WORKERS)
 
     @property
     def _workers_for_parts(self) -> int:
         """The processes for the parts of one system. What they prepare is lost, so a reused evaluator forks none."""
         return 1 if self._options.is_reused else self.workers_for(submissions=1)
+
+    def _summed(self, subset: str, counts: Mapping[Part, PartCounts], resamples: bool) -> list[PartScore]:
+        """Turn the counts of one subset's parts into rates. They are resampled together."""
+        columns: list[Counts] = []
+        for own in counts.values():
+            columns += own.by_metric.values()
+        rates = iter(rates_of(columns, self.resampler(subset) if resamples else None))
+        scores = []
+        for part, own in counts.items():
+            own_rates = {metric: next(rates) for metric in own.by_metric}
+            scores.append(PartScore(part, own, own_rates, len(self.reference.subsets[subset])))
+        return scores
 
     def _score_parts(
         self, texts: Mapping[Part, Texts], detailed: bool, resamples: bool = True, workers: int = 1
@@ -86,18 +97,14 @@ class Evaluator:
             by_subset.setdefault(part.subset, []).append(part)
 
         def score_subset(subset: str) -> tuple[list[PartScore], str]:
-            resampler = self.resampler(subset) if resamples else None
-            items = len(self.reference.subsets[subset])
-            scores = []
-            for part in by_subset[subset]:
-                counts = self.counter.count(subset, texts[part], detailed)
-                rates = {metric: rate_of(each, resampler) for metric, each in counts.by_metric.items()}
-                scores.append(PartScore(part, counts, rates, items))
+            counts = {part: self.counter.count(subset, texts[part], detailed) for part in by_subset[subset]}
+            scores = self._summed(subset, counts, resamples)
             # A forked worker's preparations die with it, so what the signature needs comes back too.
             return scores, self._fingerprint(subset) if detailed else ""
 
         scored = []
-        for scores, fingerprint in parallel_map(score_subset, list(by_subset), workers):
+        sizes = [len(self.reference.subsets[subset]) for subset in by_subset]
+        for scores, fingerprint in parallel_map(score_subset, list(by_subset), workers, sizes):
             scored += scores
             if fingerprint:
                 self._fingerprints[scores[0].part.subset] = fingerprint
@@ -189,11 +196,12 @@ class Evaluator:
 
     def resampled(self, evaluation: Evaluation) -> Evaluation:
         """Add the resamples to an evaluation that was made without them. Nothing is counted again."""
-        scores = []
+        by_subset: dict[str, dict[Part, PartCounts]] = {}
         for score in evaluation.parts:
-            resampler = self.resampler(score.part.subset)
-            rates = {metric: rate_of(each, resampler) for metric, each in score.counts.by_metric.items()}
-            scores.append(replace(score, rates=rates))
+            by_subset.setdefault(score.part.subset, {})[score.part] = score.counts
+        scores = []
+        for subset, counts in by_subset.items():
+            scores += self._summed(subset, counts, resamples=True)
         outcomes = {task.key: self._outcome(task, evaluation.submission, scores) for task in self.scored_tasks}
         return replace(evaluation, parts=scores, outcomes=outcomes)
 

@@ -1,5 +1,6 @@
 """Sharing work out over processes."""
 
+import gc
 import os
 import sys
 import threading
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 CAN_FORK = sys.platform == "linux"  # elsewhere the function is pickled, and each worker starts from nothing
+MOST_WORKERS = 4
+_BYTES_WORTH_FORKING = 5_000_000
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 _work: Callable[[Any], Any]
@@ -21,6 +24,13 @@ _work: Callable[[Any], Any]
 def usable_cores() -> int:
     """Count the cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if CAN_FORK else os.cpu_count() or 1
+
+
+def readers_for(sizes: Sequence[int], workers: int) -> int:
+    """Return how many processes it pays to fork for reading files of these sizes in bytes."""
+    if not CAN_FORK or sum(sizes) < _BYTES_WORTH_FORKING:
+        return 1
+    return min(workers, len(sizes), MOST_WORKERS)
 
 
 def _end_with_parent() -> None:
@@ -35,6 +45,7 @@ def _end_with_parent() -> None:
 def _start_worker(function: Callable[[Any], Any]) -> None:
     global _work
     _work = function
+    gc.freeze()  # a collection would write to every inherited object, and so copy it
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -60,14 +71,23 @@ def _pool(function: Callable[[Any], Any], workers: int) -> Iterator["Executor"]:
         pool.shutdown(cancel_futures=True)
 
 
-def parallel_map(function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int) -> Iterator[_Answer]:
-    """Apply a function to each item, in order. A forked worker inherits the function and its data at no cost."""
+def parallel_map(
+    function: Callable[[_Item], _Answer], items: Sequence[_Item], workers: int, sizes: Sequence[int] = ()
+) -> Iterator[_Answer]:
+    """Apply a function to each item, and yield the answers in order. A forked worker inherits the function's data.
+
+    Given the items' `sizes`, the largest are started first, so that no process is left alone with one at the end.
+    """
     workers = min(workers, len(items))
     if workers < 2:
         yield from map(function, items)
         return
+    places = range(len(items))
+    starting_order = sorted(places, key=sizes.__getitem__, reverse=True) if sizes else places
     with _pool(function, workers) as pool:
-        yield from pool.map(_do_work, items)
+        futures = {place: pool.submit(_do_work, items[place]) for place in starting_order}
+        for place in places:
+            yield futures.pop(place).result()
 
 
 @contextmanager

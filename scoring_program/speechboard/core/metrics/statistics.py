@@ -4,16 +4,15 @@ The draws depend only on the seed and the number of items, so two systems resamp
 """
 
 import zlib
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from math import comb
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 RESAMPLES = 1000
 SEED = 42
+_EXACT_IN_FLOAT32 = 2**24
 _DRAWS_AT_ONCE = 100_000  # stays in the processor's cache
 
 Samples = NDArray[np.float64]
@@ -32,7 +31,6 @@ class Resampler:
         self._seed = seed
         self._items = items
         self._times_drawn: NDArray[np.uint8] | None = None
-        self._last_units: tuple[Samples, Samples] | None = None
 
     @classmethod
     def of_the_harness(cls, items: int) -> "Resampler":
@@ -44,48 +42,48 @@ class Resampler:
         """Return the draws of one stratum, such as a language. No other stratum's presence changes them."""
         return cls([SEED, zlib.crc32(name.encode())], items, name)
 
-    @cached_property
-    def _draws(self) -> NDArray[np.unsignedinteger[Any]]:
-        generator = np.random.default_rng(self._seed)
-        draws = np.empty((RESAMPLES, self._items), dtype=np.min_scalar_type(self._items))
-        for rows in self._batches():
-            # Asked for in a smaller type, they would be other numbers.
-            draws[rows] = generator.integers(self._items, size=draws[rows].shape, dtype=np.uint32)
-        return draws
-
     def _batches(self) -> list[slice]:
         """Cut the resamples into runs that are worked on at once."""
         step = max(1, _DRAWS_AT_ONCE // self._items)
-        return [slice(start, start + step) for start in range(0, RESAMPLES, step)]
+        return [slice(start, min(start + step, RESAMPLES)) for start in range(0, RESAMPLES, step)]
+
+    def _draws(self) -> Iterator[tuple[slice, NDArray[np.int64]]]:
+        """Yield each run of resamples, with the places of the items that each draws."""
+        generator = np.random.default_rng(self._seed)
+        for rows in self._batches():
+            yield rows, generator.integers(self._items, size=(rows.stop - rows.start, self._items))
 
     def keep(self) -> None:
         """Prepare for many sums, by counting how often each resample draws each item. That takes a byte an item."""
-        counts = [np.bincount(draws, minlength=self._items) for draws in self._draws]
-        self._times_drawn = np.array(counts, dtype=np.uint8)
-        del self._draws
+        self._times_drawn = np.empty((RESAMPLES, self._items), dtype=np.uint8)
+        for rows, draws in self._draws():
+            self._times_drawn[rows] = [np.bincount(places, minlength=self._items) for places in draws]
+
+    def sums_of_each(self, columns: Sequence[ArrayLike]) -> Samples:
+        """Sum each column of the items' values over each resample. Drawing costs most, so give them all at once."""
+        table = np.array(columns, dtype=float)
+        sums = np.empty((len(table), RESAMPLES))
+        # Only small whole numbers add up to the same bits in any order.
+        is_exact = np.array_equal(table, table.round()) and abs(table).max() * self._items <= _EXACT_IN_FLOAT32
+        if self._times_drawn is not None and is_exact:
+            for rows in self._batches():
+                times_drawn = self._times_drawn[rows].astype(np.float32)
+                sums[:, rows] = [times_drawn @ column for column in table.astype(np.float32)]
+            return sums
+        for rows, draws in self._draws():
+            for column, own_sums in zip(table, sums, strict=True):
+                own_sums[rows] = column.take(draws, mode="clip").sum(axis=1)
+        return sums
 
     def sums(self, values: ArrayLike) -> Samples:
         """Sum one value for each item over each resample."""
-        column = np.asarray(values, dtype=float)
-        # Only whole numbers add up to the same bits in any order.
-        times_drawn = self._times_drawn if np.array_equal(column, column.round()) else None
-        sums = np.empty(RESAMPLES)
-        for rows in self._batches():
-            if times_drawn is None:
-                sums[rows] = column.take(self._draws[rows], mode="clip").sum(axis=1)
-            else:
-                sums[rows] = times_drawn[rows].astype(float) @ column
+        sums: Samples = self.sums_of_each([values])[0]
         return sums
-
-    def unit_sums(self, units: Samples) -> Samples:
-        """Sum a rate's denominators. They are the same for every system, so the last sums are remembered."""
-        if self._last_units is None or not np.array_equal(units, self._last_units[0]):
-            self._last_units = units, self.sums(units)
-        return self._last_units[1]
 
     def rates(self, values: ArrayLike, units: ArrayLike) -> Samples:
         """Divide the sum of the values by that of the units, in each resample."""
-        rates: Samples = self.sums(values) / np.maximum(self.sums(units), 1)
+        value_sums, unit_sums = self.sums_of_each([values, units])
+        rates: Samples = value_sums / np.maximum(unit_sums, 1)
         return rates
 
 

@@ -85,7 +85,7 @@ class Selector:
                 advance(1)
         self.flags += [Flag("", Concern.WARNING, warning) for warning in baseline_warnings(self.evaluator)]
         examined = [(entry.team.name, entry.evidence) for entry in entries if not entry.is_topline]
-        self.flags += suspects(examined, self.inspector, self.challenge.item_noun)
+        self.flags += suspects(examined, self.inspector, self.challenge.item_noun, workers)
         return entries
 
     def _team_entries(self, team: Team, uploads: list[Upload]) -> list[Entry]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from speechboard.core.parallel import parallel_map
 from speechboard.core.problems import some
 from speechboard.core.tasks import Part
 from speechboard.organiser.rank.fates import Concern, Flag
@@ -30,36 +31,37 @@ class _Table:
 class _Match:
     """Two tables of different teams that share too many errors."""
 
-    own: _Table
-    other: _Table
+    team: str
+    part: Part  # of its table
+    other_team: str
     compared: int  # items
     share: float
 
 
-def suspects(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str) -> list[Flag]:
+def suspects(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str, workers: int = 1) -> list[Flag]:
     """Flag what each entry shows by itself, and the errors that entries of different teams share."""
     flags = [Flag("", Concern.WARNING, inspector.warning)] if inspector.warning else []
     for team, evidence in entries:
         flags += [Flag(team, sign, words) for sign, words in evidence.signs.items()]
-    return flags + _shared_errors(entries, inspector, item_noun)
+    return flags + _shared_errors(entries, inspector, item_noun, workers)
 
 
-def _shared_errors(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str) -> list[Flag]:
+def _shared_errors(entries: Sequence[TeamEvidence], inspector: Inspector, item_noun: str, workers: int) -> list[Flag]:
     by_subset: dict[str, list[_Table]] = {}
     for team, evidence in sorted(entries, key=lambda entry: entry[0]):
         for part, errors in evidence.errors.items():
             by_subset.setdefault(part.subset, []).append(_Table(team, part, errors))
     by_pair: dict[tuple[str, str], list[_Match]] = {}
-    for tables in by_subset.values():
-        for match in _matches(tables, inspector):
-            by_pair.setdefault((match.own.team, match.other.team), []).append(match)
+    for found in parallel_map(lambda subset: list(_matches(by_subset[subset], inspector)), list(by_subset), workers):
+        for match in found:
+            by_pair.setdefault((match.team, match.other_team), []).append(match)
     flags = []
     for (team, other), matches in by_pair.items():
-        subsets = sorted({match.own.part.subset for match in matches})
+        subsets = sorted({match.part.subset for match in matches})
         closest = max(matches, key=lambda match: match.share)
         opening = f"Shared with {other}. About"
-        if closest.own.part.folder:
-            opening = f"Shared with {other} in {some(subsets)}. In {closest.own.part.name}, about"
+        if closest.part.folder:
+            opening = f"Shared with {other} in {some(subsets)}. In {closest.part.name}, about"
         words = (
             f"{opening} {closest.share:.0%} of the {inspector.error_noun} in {closest.compared:,} {item_noun}s "
             "are the same. Are they one team, or is it one public model?"
@@ -86,7 +88,7 @@ def _matches(tables: Sequence[_Table], inspector: Inspector) -> Iterator[_Match]
                 continue
             share = float(np.mean(own.errors[both_err] == other.errors[both_err]))
             if share >= inspector.suspicious_share(own.part.subset):
-                yield _Match(own, other, items, share)
+                yield _Match(own.team, own.part, other.team, items, share)
 
 
 def _private_errors(tables: Sequence[_Table], baseline: ErrorHashes | None) -> ErrorHashes:
