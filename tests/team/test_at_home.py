@@ -1,5 +1,7 @@
 """What a team is told when it scores at home, and slips."""
 
+import shutil
+
 import pytest
 
 import speechboard
@@ -57,3 +59,9 @@ def test_a_kit_takes_a_folder_or_an_output_that_is_named_like_a_challenge(tmp_pa
 def test_the_flags_stay_with_the_organiser(name):
     folder = open_challenge(name).folder
     assert [path for path in kit_code(folder) | scoring_code(folder) if "suspect" in path] == []
+
+
+@pytest.mark.parametrize("name", sorted(built_in()))
+def test_a_built_in_file_passes_the_checks_that_a_run_spares_it(name, tmp_path):
+    copy = shutil.copytree(built_in()[name].parent, tmp_path / "copy") / built_in()[name].name
+    assert open_challenge(copy).settings.stated == open_challenge(built_in()[name]).settings.stated

@@ -10,7 +10,15 @@ import yaml
 from speechboard.core.challenge import Challenge
 from speechboard.core.edition import CHALLENGE_FILE, FORMAT, ChallengeFile, Settings, challenge_schema, read_phases
 from speechboard.core.files.archive import file_member
-from speechboard.core.files.documents import Checker, Schema, as_model, checked_yaml, compose_yaml, top_level_nodes
+from speechboard.core.files.documents import (
+    Checker,
+    Schema,
+    as_model,
+    checked_yaml,
+    compose_yaml,
+    top_level_nodes,
+    typed_yaml,
+)
 from speechboard.core.metrics.cleaning_keys import GivenCleaning, as_stated
 from speechboard.core.migrations import read_older_challenge
 from speechboard.core.paths import PathName
@@ -104,7 +112,8 @@ def _read(path: Path, flags: Mapping[str, Any], may_run_code: bool = True) -> Ch
     kind = KINDS[kind_name]()
     schema = challenge_schema(kind.file_model, kind.metrics)
     older = read_older_challenge(node, file, kind_name, schema)
-    document, upgrade_page = older or (checked_yaml(node, file, schema), None)
+    is_built_in = path in built_in().values()  # the tests check those files, so that no run has to
+    document, upgrade_page = older or ((typed_yaml if is_built_in else checked_yaml)(node, file, schema), None)
     # A default in place of a forgotten value could change the winner.
     fix = "fill it in, or remove the key to get its default"
     refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])

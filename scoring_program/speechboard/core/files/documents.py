@@ -12,14 +12,16 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import yaml
-from jsonschema import Draft202012Validator, ValidationError
 
 from speechboard.core.files.text import json_bytes
 from speechboard.core.problems import Problem, Refused, nearest, refuse_all, shorten, some
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
 
 Schema = dict[str, Any]
 KeyPath = tuple[str | int, ...]
@@ -124,7 +126,7 @@ def _fix(schema: Schema, otherwise: str) -> str:
     return f"give {wanted[0].lower()}{wanted[1:]}" if wanted else otherwise
 
 
-def _explain(error: ValidationError) -> Iterator[tuple[KeyPath, str, str]]:
+def _explain(error: "ValidationError") -> Iterator[tuple[KeyPath, str, str]]:
     path = tuple(error.absolute_path)
     keyword, instance = str(error.validator), error.instance
     schema: Schema = error.schema  # type: ignore[assignment]
@@ -165,7 +167,7 @@ def _option_for(schema: Schema, is_list: bool, is_mapping: bool) -> int:
     return 0
 
 
-def _plain_errors(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+def _plain_errors(errors: Iterable["ValidationError"]) -> Iterator["ValidationError"]:
     """Replace "none of the options fits" by the errors of the option that was meant."""
     for error in errors:
         if error.validator != "anyOf":
@@ -180,6 +182,8 @@ class Checker:
     """Checks values against one schema."""
 
     def __init__(self, schema: Schema) -> None:
+        from jsonschema import Draft202012Validator  # slow to import, and many runs check nothing
+
         self._validator = Draft202012Validator(schema)
 
     def problems(self, value: Any, file: str, lines: Mapping[KeyPath, int] | None = None) -> list[Problem]:
@@ -367,12 +371,17 @@ def top_level_nodes(node: yaml.Node) -> dict[str, yaml.Node]:
     return {str(key.value): value for key, value in node.value}
 
 
+def typed_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:
+    """Give the nodes their types from a schema."""
+    document = Document(file, None, {})
+    return replace(document, value=_convert(node, schema, (), document))
+
+
 def checked_yaml(node: yaml.Node, file: str, schema: Schema) -> Document:
     """Give the nodes their types from a schema, and check them against it."""
-    document = Document(file, None, {})
-    value = _convert(node, schema, (), document)
-    refuse_all(Checker(schema).problems(value, file, document.lines))
-    return replace(document, value=value)
+    document = typed_yaml(node, file, schema)
+    refuse_all(Checker(schema).problems(document.value, file, document.lines))
+    return document
 
 
 def read_yaml(text: str, file: str, model: type[T]) -> tuple[T, Document]:

@@ -1,5 +1,6 @@
 """Making a program of some commands, and its exit statuses."""
 
+import copy
 import gc
 import io
 import os
@@ -26,6 +27,16 @@ def make_app(summary: str, panels: Mapping[str, Sequence[Callable[..., None]]]) 
     return app
 
 
+def _with_one_command(app: typer.Typer, arguments: Sequence[str]) -> typer.Typer:
+    """Leave out the commands that the arguments don't name, since Typer builds them all on every run."""
+    named = [command for command in app.registered_commands if command.name in arguments[:1]]
+    if not named or not app.registered_callback:  # without a callback, Typer makes a lone command the program
+        return app
+    smaller = copy.copy(app)
+    smaller.registered_commands = named
+    return smaller
+
+
 def run(app: typer.Typer, name: str, arguments: list[str] | None) -> None:
     """Run a program, and exit with its status. A failure is printed as its problems, without a traceback."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # work is shared out by process
@@ -35,7 +46,7 @@ def run(app: typer.Typer, name: str, arguments: list[str] | None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         try:
-            app(arguments, prog_name=name)
+            _with_one_command(app, sys.argv[1:] if arguments is None else arguments)(arguments, prog_name=name)
         except OSError as error:
             place, cause = str(error.filename or "The system"), (error.strerror or str(error)).lower()
             raise SetupError(
