@@ -37,7 +37,7 @@ def _read_upload(challenge: Challenge, upload: Path, reference: Reference) -> Su
     """Read an entry. A system is only checked, and has no texts until `serve` has run it."""
     phase = challenge.phase_of(reference.manifest)
     if not (phase and phase.takes_systems):
-        return load_entry(challenge, upload, reference)
+        return load_entry(challenge, upload, reference, workers=usable_cores())
     system = read_system_upload(challenge, phase, open_system(upload), reference)
     return Submission({}, 0.0, warnings=system.declared.warnings, receipt=system.receipt)
 
@@ -79,7 +79,7 @@ def _score(program: Path, given: Path, output: Path) -> int:
         print("The scores are from the organisers' table of results.")
         return 0
     challenge = open_challenge(program / CHALLENGE_FILE)
-    reference = load_reference(challenge, given / "ref")
+    reference = load_reference(challenge, given / "ref", usable_cores())
     phase = challenge.phase_of(reference.manifest)
     try:
         submission = _read_upload(challenge, given / "res", reference)

@@ -159,7 +159,8 @@ def test_a_clip_is_blank_if_the_steps_leave_no_word(tmp_path):
 def test_a_repair_is_not_cleaned_again(tmp_path):
     result = scored(edition(tmp_path, "[{replace: a, with: aa}]"), ["ba ka ta"], ["Ba ka ta"])
     challenge = open_challenge(tmp_path)
-    (repaired,) = challenge.repairs("en", "ba ka ta", "Ba ka ta").values()
+    (found,) = challenge.repairs("en", ["ba ka ta"], ["Ba ka ta"])
+    (repaired,) = found.values()
     assert result.scores["wer"] == pytest.approx(1 / 3)
     assert tokens(challenge.rules.languages["en"], repaired.text) == ["baa", "kaa", "taa"]
 

@@ -50,3 +50,16 @@ def test_nothing_is_resampled_until_an_interval_is_asked_for(scorer, monkeypatch
 @pytest.mark.parametrize(("text", "code"), [("ba " * 100_000, "text-too-long"), ("['ba ko']", "garbled-text")], ids=len)
 def test_a_mapping_is_refused_as_its_file_would_be(scorer, text, code):
     assert outcome(scorer, {"aln": {clip("aln", 1): text}}) == [code]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_table_in_the_templates_form_gives_what_any_other_header_gives(scorer, tmp_path, seed):
+    draw = random.Random(seed)
+    pieces = [piece for piece in PIECES if '"' not in piece] + ["\t", "\n"] * (seed % 3 == 0)
+    numbers = draw.choices(range(1, 5), k=3) if seed % 4 == 0 else draw.sample(range(1, 4), k=draw.randint(1, 3))
+    rows = [f"{clip('aln', number)}\t{''.join(draw.choices(pieces, k=draw.randint(0, 6)))}" for number in numbers]
+    body = "\n".join(rows) + draw.choice(["", "\n", "\n\n"])
+    outcomes = []
+    for header in ("audio_file\tsentence", "Audio_File\tSentence"):
+        outcomes.append(outcome(scorer, write(tmp_path / "entry", {f"{GENERAL}/aln.tsv": f"{header}\n{body}"})))
+    assert outcomes[0] == outcomes[1]

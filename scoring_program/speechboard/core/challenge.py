@@ -1,7 +1,7 @@
 """What a kind of challenge must do, and what more it may do for a team or an organiser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,7 +11,7 @@ from speechboard.core.edition import ChallengeFile, Phase, Settings
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.files.archive import Archive, in_memory
 from speechboard.core.manifest import Manifest
-from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.metrics.causes import Repairs
 from speechboard.core.problems import Problem, SetupError
 from speechboard.core.reporter import Reporter
 from speechboard.core.tasks import Column, Metric, Part, Task, read_tasks
@@ -58,11 +58,11 @@ class Challenge(ABC):
         self.parts = tuple(part for part in parts if part in scored)
 
     @abstractmethod
-    def read_reference(self, archive: Archive) -> Reference:
-        """Read a reference folder. Its texts may all be blank, as in a sealed phase."""
+    def read_reference(self, archive: Archive, workers: int) -> Reference:
+        """Read a reference folder, in at most that many processes. Its texts may all be blank, as in a sealed phase."""
 
     @abstractmethod
-    def read_submission(self, archive: Archive, reference: Reference, admission: Admission) -> Submission:
+    def read_submission(self, archive: Archive, reference: Reference, admission: Admission, workers: int) -> Submission:
         """Read and check an upload, or refuse it with all its problems. Only the reference's ids may be used."""
 
     @abstractmethod
@@ -114,9 +114,9 @@ class Challenge(ABC):
             )
         )
 
-    def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
-        """Repair one text once for each cause of lost points that it shows."""
-        return {}
+    def repairs(self, subset: str, references: Sequence[str], predictions: Sequence[str]) -> Iterable[Repairs]:
+        """Repair each prediction once for each cause of lost points that it shows."""
+        return [{} for _ in predictions]
 
     def explorer(self, reference: Reference, reference_files: Archive | None) -> "Explorer | None":
         """Return what describes each item for `explore`, if that is more than its scores and texts."""

@@ -20,11 +20,11 @@ from speechboard.core.uploads import visible_files
 _ONLY_THE_EXAMPLE = "Any text of your own: all that counts is the starting kit's made-up example"
 
 
-def load_reference(challenge: Challenge, source: Path | Archive) -> Reference:
+def load_reference(challenge: Challenge, source: Path | Archive, workers: int = 1) -> Reference:
     """Read a reference folder, zip or file. Any fault in it is a `SetupError`."""
     with organiser_input():
         archive = open_own(source) if isinstance(source, Path) else source
-        reference = challenge.read_reference(archive)
+        reference = challenge.read_reference(archive, workers)
         if isinstance(source, Path):
             manifest = manifest_beside(source) if archive.is_single_file else reference.manifest
             reference = replace(reference, manifest=manifest, path=source.absolute())
@@ -45,9 +45,9 @@ def _stray_output_warnings(challenge: Challenge, submission: Submission) -> tupl
     Only `score` and `explore` can price them.
     """
     findings = Findings()
-    for part, texts in submission.parts.items():
-        subset, whole = subset_of(part), "".join(texts.values())
-        suspects = list(filter(may_have_stray_output, texts.values())) if may_have_stray_output(whole) else []
+    for part, table in submission.parts.items():
+        subset, texts = subset_of(part), list(table.values())
+        suspects = list(filter(may_have_stray_output, texts)) if may_have_stray_output("".join(texts)) else []
         for cause in STRAY_OUTPUT:
             stray = [text for text in suspects if cause.repair(text) != text]
             if not stray:
@@ -55,7 +55,7 @@ def _stray_output_warnings(challenge: Challenge, submission: Submission) -> tupl
             repaired = challenge.cleaned(subset, list(map(cause.repair, stray)))
             if affected := sum(map(operator.ne, challenge.cleaned(subset, stray), repaired)):
                 findings.warn(f"{cause.title} are scored as they are ({cause.advice})", f"{affected:,} in {part}")
-        if is_looping(max(texts.values(), key=len, default="")):
+        if is_looping(max(texts, key=len, default="")):
             findings.warn(f"The longest output is mostly repetition, and is scored as it is ({LOOPS.advice})", part)
     return findings.warnings()
 
@@ -76,11 +76,15 @@ def _receipt(challenge: Challenge, archive: Archive, reference: Reference, submi
 
 
 def load_submission(
-    challenge: Challenge, source: Path | Archive, reference: Reference, admission: Admission | None = None
+    challenge: Challenge,
+    source: Path | Archive,
+    reference: Reference,
+    admission: Admission | None = None,
+    workers: int = 1,
 ) -> Submission:
     """Read and check a submission. By default it is admitted as at home, where a topline may be scored."""
     archive = open_upload(source, challenge.settings.limits) if isinstance(source, Path) else source
-    submission = challenge.read_submission(archive, reference, admission or Admission())
+    submission = challenge.read_submission(archive, reference, admission or Admission(), workers)
     if not submission.sources:  # a kind that doesn't say has read them all
         names = tuple(member.name for member in visible_files(archive))
         submission = replace(submission, sources=dict.fromkeys(submission.parts, names))
@@ -95,12 +99,12 @@ def load_submission(
 
 
 def load_entry(
-    challenge: Challenge, source: Path | Archive, reference: Reference, phase_name: str | None = None
+    challenge: Challenge, source: Path | Archive, reference: Reference, phase_name: str | None = None, workers: int = 1
 ) -> Submission:
     """Read a submission as the platform would in a phase: by default the one that the reference was made for."""
     phase = challenge.settings.phase(phase_name) if phase_name else challenge.phase_of(reference.manifest)
     admission = Admission(as_entry=True, is_final=phase is not None and phase.sealed)
-    return load_submission(challenge, source, reference, admission)
+    return load_submission(challenge, source, reference, admission, workers)
 
 
 def open_evaluator(challenge: Challenge, reference: Reference, options: Options) -> Evaluator:

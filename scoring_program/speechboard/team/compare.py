@@ -416,10 +416,10 @@ def compare(
         results.check((*NAMES, GROUPS_FILE) if by else NAMES)
 
     opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
-    references = reference_at_home(opened, reference, languages).resampled_by(resample)
+    references = reference_at_home(opened, reference, languages, workers).resampled_by(resample)
     columns = chosen_columns(references, by)
     with results.cleared_if_refused((*NAMES, GROUPS_FILE)) if results else nullcontext():
-        read = read_systems(opened, systems, references)
+        read = read_systems(opened, systems, references, workers)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=True))
     evaluations = {name: evaluator.evaluate(submission) for name, submission in read.items()}
     warnings = list(references.warnings)

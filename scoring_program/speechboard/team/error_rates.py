@@ -21,7 +21,7 @@ def _paired_by_clip(references: Mapping[Any, Any], predictions: Mapping[Any, Any
         return [predictions.get(name, "") for name in references]
     from speechboard.core.files.names import KnownNames
 
-    known = KnownNames(map(str, references))
+    known = KnownNames(list(map(str, references)))
     clips = {name: known.find(str(name)) for name in predictions}
     if unknown := [str(name) for name, clip in clips.items() if clip is None]:
         raise Refused(

@@ -38,9 +38,9 @@ def _path(given: object, argument: str) -> Path:
     return Path(given)
 
 
-def _reference(challenge: Challenge, given: GivenTexts) -> Reference:
+def _reference(challenge: Challenge, given: GivenTexts, workers: int) -> Reference:
     if not isinstance(given, Mapping):
-        return load_reference(challenge, _path(given, "reference"))
+        return load_reference(challenge, _path(given, "reference"), workers)
     with organiser_input():
         files = challenge.prediction_files(given)
     archive = in_memory("The reference", files)
@@ -48,9 +48,11 @@ def _reference(challenge: Challenge, given: GivenTexts) -> Reference:
     return load_reference(challenge, replace(archive, members=members))
 
 
-def reference_at_home(challenge: Challenge, given: GivenTexts, languages: str | Iterable[str] | None) -> Reference:
+def reference_at_home(
+    challenge: Challenge, given: GivenTexts, languages: str | Iterable[str] | None, workers: int = 1
+) -> Reference:
     """Read a reference, with only the chosen languages if any are."""
-    reference = _reference(challenge, given)
+    reference = _reference(challenge, given, workers)
     chosen = [] if languages is None else texts(languages)
     if not chosen:
         return reference
@@ -82,12 +84,12 @@ def open_submission(challenge: Challenge, given: GivenTexts, reference: Referenc
     return project
 
 
-def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Reference) -> Submission:
+def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Reference, workers: int = 1) -> Submission:
     """Read a submission, in any form that the platform takes or one of the shorter ones."""
     archive = open_submission(challenge, given, reference)
     upload = challenge.at_home(archive, reference)
     try:
-        submission = load_submission(challenge, upload, reference)
+        submission = load_submission(challenge, upload, reference, workers=workers)
     except Refused:
         if any(member.name == MANIFEST for member in archive.members):
             cause = f"it has {MANIFEST}, so it is a reference folder and no submission"
@@ -184,13 +186,14 @@ def score(
     With `by`, it gets groups.csv too. `force` replaces files of those names that speechboard didn't write.
     """
     opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
-    references = reference_at_home(opened, reference, languages).resampled_by(resample)
+    references = reference_at_home(opened, reference, languages, workers).resampled_by(resample)
     columns = chosen_columns(references, by)
     inputs = [*given_paths(reference, submission), *opened.settings.files]
     results = None if output is None else Output(Path(output), inputs, force)
     names = (*LOCAL_NAMES, *opened.extra_outputs)
     with results.cleared_if_refused((*names, GROUPS_FILE)) if results else nullcontext():
-        read = submission_at_home(opened, submission, references)  # before a model is loaded, so a refusal is quick
+        # Before a model is loaded, so that a refusal is quick.
+        read = submission_at_home(opened, submission, references, workers)
     if results:
         results.check((*names, GROUPS_FILE) if columns else names)
     evaluator = open_evaluator(opened, references, Options(progress, workers))

@@ -58,13 +58,13 @@ def named_systems(submissions: PathName | Sequence[GivenTexts] | Mapping[str, Gi
 
 
 def read_systems(
-    challenge: Challenge, systems: Mapping[str, GivenTexts], reference: Reference
+    challenge: Challenge, systems: Mapping[str, GivenTexts], reference: Reference, workers: int
 ) -> dict[str, Submission]:
     """Read each system's submission. A refusal says whose it is."""
     submissions = {}
     for name, given in systems.items():
         try:
-            submissions[name] = submission_at_home(challenge, given, reference)
+            submissions[name] = submission_at_home(challenge, given, reference, workers)
         except Refused as refusal:
             problems = [replace(problem, file=f"{problem.file} (system {name})") for problem in refusal.problems]
             raise Refused(*problems, total=refusal.total) from None

@@ -26,10 +26,10 @@ class EchoChallenge(Challenge):
     def __init__(self, settings):
         super().__init__(settings, [Part("answers")])
 
-    def read_reference(self, archive):
+    def read_reference(self, archive, workers):
         return Reference(archive.name, {"answers": read_answers(archive)}, read_manifest(archive))
 
-    def read_submission(self, archive, reference, admission):
+    def read_submission(self, archive, reference, admission, workers):
         answers = read_answers(archive)
         return Submission({"answers": answers}, sum(map(bool, answers.values())) / reference.size)
 

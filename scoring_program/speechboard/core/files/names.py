@@ -63,8 +63,13 @@ def quotable(cell: str) -> str:
 class KnownNames:
     """The names in a reference."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self._exact = {name: name for name in names}
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+
+    @cached_property
+    def _exact(self) -> dict[str, str]:
+        names = list(self._names)
+        return dict(zip(names, names, strict=True))
 
     @cached_property
     def _by_key(self) -> dict[str, str | None]:

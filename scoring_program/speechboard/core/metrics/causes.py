@@ -105,6 +105,9 @@ class Repaired:
     left_out: Mapping[str, int] = field(default_factory=dict)  # the reference's units that no longer count, by metric
 
 
+Repairs = dict[Cause, Repaired]
+
+
 def without_think_blocks(text: str) -> str:
     """Remove a model's reasoning: a block, or the text before a lone closing tag or after a lone opening one.
 
@@ -227,10 +230,10 @@ def may_have_stray_output(text: str) -> bool:
     return any(map(text.__contains__, f"<[|⁇▁{_NO_BREAK_SPACES}"))
 
 
-def habit_repairs(prediction: str) -> dict[Cause, Repaired]:
+def habit_repairs(prediction: str) -> Repairs:
     """Take stray output and loops out of a prediction, each by itself, where it has them."""
-    repairs: dict[Cause, Repaired] = {}
-    for habit in (*STRAY_OUTPUT, LOOPS):
+    repairs: Repairs = {}
+    for habit in (*STRAY_OUTPUT, LOOPS) if may_have_stray_output(prediction) else (LOOPS,):
         repaired = habit.repair(prediction)
         if repaired != prediction:
             repairs[habit] = Repaired(repaired)

@@ -25,7 +25,6 @@ _ODD_SPACES = (
     "\t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
     "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
 )
-_SEVERAL_SPACES = re.compile("  +")
 _PUNCTUATION = ',?¿¡!";:'
 _SHORT_TEXT = 400
 _IN_PARENTHESES = re.compile(r"\(([^()\0]*)\)")
@@ -92,7 +91,8 @@ def _without_full_stops(texts: str) -> str:
 def _official(texts: str) -> str:
     """The steps of the 2025 task."""
     texts = _without_remarks(_nfc(texts))
-    texts = _LONE_ELLIPSIS.sub(r"\1", texts)
+    if "..." in texts:
+        texts = _LONE_ELLIPSIS.sub(r"\1", texts)
     texts = texts.replace("#x27;", "'")
     return _without_full_stops(_blanked(texts, _PUNCTUATION))
 
@@ -191,9 +191,8 @@ def _joined(texts: Sequence[str]) -> str:
 
 
 def _with_single_spaces(texts: str) -> list[str]:
-    for space in _ODD_SPACES:
-        texts = texts.replace(space, " ")
-    texts = _SEVERAL_SPACES.sub(" ", texts)
+    stretches = map(str.strip, _blanked(texts, _ODD_SPACES).split("  "))
+    texts = " ".join(filter(None, stretches))
     return list(map(str.strip, texts.split(_BETWEEN_TEXTS)))
 
 

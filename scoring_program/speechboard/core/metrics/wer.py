@@ -6,7 +6,6 @@ The clips may come from an iterator: splitting each just before it is counted is
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from operator import countOf, itemgetter
 
 from rapidfuzz.distance import Levenshtein
 
@@ -74,11 +73,10 @@ def aligned_edits(references: Iterable[Tokens], predictions: Iterable[Tokens], w
         predicted += len(prediction)
         edits: list[tuple[str, int, int]] = Levenshtein.editops(reference, prediction).as_list()  # type: ignore[assignment]
         errors.append(len(edits))
-        if not with_words:
-            substitutions += countOf(map(itemgetter(0), edits), "replace")
-            continue
         for operation, source, target in edits:
             if operation == "replace":
-                said.append(reference[source])
-                heard.append(prediction[target])
-    return Edits(errors, predicted, substitutions + len(said), said, heard)
+                substitutions += 1
+                if with_words:
+                    said.append(reference[source])
+                    heard.append(prediction[target])
+    return Edits(errors, predicted, substitutions, said, heard)

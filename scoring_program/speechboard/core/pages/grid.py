@@ -63,11 +63,9 @@ def latex_table(grid: Grid, caption: str) -> str:
     return latex_float([r"\footnotesize\setlength{\tabcolsep}{3pt}", *body], caption)  # so that it fits an article
 
 
-def _csv_cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value if value.isprintable() else printable(value)
-    return f"'{text}" if _FORMULA.match(value) else text
+def _csv_text(text: str) -> str:
+    inert = text if text.isprintable() else printable(text)
+    return f"'{inert}" if _FORMULA.match(text) else inert
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
@@ -75,12 +73,13 @@ def csv_lines(rows: Iterable[Sequence[object]]) -> bytes:
     buffer = io.StringIO()
     # Quoted, so that a spreadsheet that splits at semicolons finds no new cell inside a name.
     writer = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_csv_cell, row) for row in rows)
+    for row in rows:
+        writer.writerow([_csv_text(cell) if isinstance(cell, str) else cell for cell in row])
     return buffer.getvalue().encode()
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """Write a CSV file, in which no cell is run as a formula."""
     buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerow(map(_csv_cell, header))
+    csv.writer(buffer, lineterminator="\n").writerow(map(_csv_text, header))
     return buffer.getvalue().encode() + csv_lines(rows)

@@ -1,6 +1,6 @@
 """How an ASR challenge is read and counted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from speechboard.core.counts import Options
 from speechboard.core.edition import Settings
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.files.archive import NO_LIMITS, Archive, Member, open_members
-from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.metrics.causes import Repairs
 from speechboard.core.problems import Problem, Refused, SetupError, shorten, some
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
 from speechboard.kinds.asr.contents import Contents
@@ -41,11 +41,11 @@ class AsrChallenge(Challenge):
         self.rules = read_rules(settings)
         super().__init__(settings, self.rules.parts)
 
-    def read_reference(self, archive: Archive) -> Reference:
-        return read_reference(self.rules, archive)
+    def read_reference(self, archive: Archive, workers: int) -> Reference:
+        return read_reference(self.rules, archive, workers)
 
-    def read_submission(self, archive: Archive, reference: Reference, admission: Admission) -> Submission:
-        return read_submission(self.rules, self.tasks, archive, reference)
+    def read_submission(self, archive: Archive, reference: Reference, admission: Admission, workers: int) -> Submission:
+        return read_submission(self.rules, self.tasks, archive, reference, workers)
 
     def counter(self, reference: Reference, options: Options) -> AsrCounter:
         if problems := list(meaningless_settings(self.settings.document, self.rules, reference)):
@@ -117,10 +117,10 @@ class AsrChallenge(Challenge):
 
         return prepare(self, source, split, baseline)
 
-    def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
+    def repairs(self, subset: str, references: Sequence[str], predictions: Sequence[str]) -> Iterable[Repairs]:
         from speechboard.kinds.asr.team.repairs import repairs
 
-        return repairs(self, subset, reference, prediction)
+        return repairs(self.rules.languages[subset], references, predictions)
 
     def explorer(self, reference: Reference, reference_files: Archive | None) -> "Explorer":
         from speechboard.kinds.asr.team.explore import AsrExplorer

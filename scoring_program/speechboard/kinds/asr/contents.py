@@ -5,11 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from operator import not_
 
 from speechboard.core.files.archive import Member
 from speechboard.core.files.mentions import Mentions, are_texts_for, joined_files, searchable_text, without_boilerplate
+from speechboard.core.packed_texts import PackedTexts
+from speechboard.core.parallel import parallel_map, readers_for
 from speechboard.core.problems import Findings
-from speechboard.core.texts import Reference
+from speechboard.core.texts import Reference, Texts
 from speechboard.kinds.asr.edition import AsrRules
 from speechboard.kinds.asr.nonsense import is_kit_example
 from speechboard.kinds.asr.tables import lists_only_clips, read_predictions
@@ -23,7 +27,8 @@ class Reading:
 
     member: Member
     code: str
-    texts: dict[str, str]  # by known clip
+    texts: Texts  # by known clip
+    wordless: set[str]  # those of its clips that have no word after cleaning
     findings: Findings  # they count only if the table does
 
     @property
@@ -31,7 +36,7 @@ class Reading:
         """Tell whether the table would be refused."""
         return bool(self.findings.problems)
 
-    @property
+    @cached_property
     def has_text(self) -> bool:
         """Tell whether some text isn't blank."""
         return any(map(str.strip, self.texts.values()))
@@ -64,15 +69,36 @@ class Contents:
     def _text(self, member: Member) -> str:
         return searchable_text(member, self._rules.limits)
 
+    def _parse(self, member: Member, code: str) -> tuple[Texts, set[str], Findings]:
+        findings = Findings()
+        texts: dict[str, str] = {}
+        with findings.gathering():
+            texts = read_predictions(member, self._reference.names[code], self._rules.limits, findings)
+        if findings.problems:
+            return texts, set(), findings
+        have_words = self._rules.languages[code].have_words(texts.values())
+        return texts, set(compress(texts, map(not_, have_words))), findings
+
     def read(self, member: Member, code: str) -> Reading:
         """Read a file as a language's table."""
         if (member.name, code) not in self._readings:
-            findings = Findings()
-            texts: dict[str, str] = {}
-            with findings.gathering():
-                texts = read_predictions(member, self._reference.names[code], self._rules.limits, findings)
-            self._readings[member.name, code] = Reading(member, code, texts, findings)
+            self._readings[member.name, code] = Reading(member, code, *self._parse(member, code))
         return self._readings[member.name, code]
+
+    def read_ahead(self, tables: Sequence[tuple[Member, str]], workers: int) -> None:
+        """Read some files as their languages' tables in several processes, if that is faster than one by one."""
+        sizes = [member.size for member, _ in tables]
+        readers = readers_for(sizes, workers)
+        if readers == 1:
+            return
+
+        def parse(index: int) -> tuple[Texts, set[str], Findings]:
+            texts, wordless, findings = self._parse(*tables[index])
+            return PackedTexts(texts), wordless, findings
+
+        answers = parallel_map(parse, range(len(tables)), readers, sizes)
+        for (member, code), parsed in zip(tables, answers, strict=True):
+            self._readings[member.name, code] = Reading(member, code, *parsed)
 
     def language_in_name(self, name: str) -> str | None:
         """Find the language whose code is a word of a file's or a folder's name."""

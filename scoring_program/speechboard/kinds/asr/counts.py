@@ -1,22 +1,40 @@
 """Word and character errors for each clip. Clips are never joined."""
 
 import hashlib
+import heapq
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
+from operator import not_
+from typing import NamedTuple
+
+import numpy as np
 
 from speechboard.core.counts import Counter, Counts, Options, PartCounts
 from speechboard.core.files.cache import digest
 from speechboard.core.files.names import name_keys
 from speechboard.core.metrics.cleaning import clean_each
+from speechboard.core.metrics.statistics import Samples
 from speechboard.core.metrics.wer import Edits, Tokens, WordErrors, aligned_edits, edit_distances
+from speechboard.core.packed_texts import in_order_of
 from speechboard.core.problems import Problem, SetupError, some
 from speechboard.core.tasks import Task
 from speechboard.core.texts import Reference, Texts
 from speechboard.kinds.asr.edition import CER, WER, AsrRules, Language, rule_fields
 
 _CONFUSIONS = 10
+_WORST_CLIPS = 5
+
+
+class CleanedClip(NamedTuple):
+    """One clip as it was counted."""
+
+    errors: int
+    name: str
+    said: str
+    heard: str
 
 
 @dataclass(frozen=True)
@@ -25,11 +43,12 @@ class TableDetails:
 
     words: Counts
     total: WordErrors
-    empty: list[str]
-    cleaned: Sequence[str]  # the predictions; left out with diagnostics, which forked workers send back
-    # These two are empty where no diagnostics are wanted.
-    characters: Counts
-    confusions: list[tuple[tuple[str, str], int]]  # the commonest
+    characters: Counts  # empty where neither a task nor the diagnostics need them
+    cleaned: Sequence[str] = ()  # the predictions, where no diagnostics are wanted
+    # The diagnostics of a table that has a word.
+    empty: Sequence[str] = ()
+    confusions: Sequence[tuple[tuple[str, str], int]] = ()  # the commonest
+    worst: Sequence[CleanedClip] = ()
 
 
 class AlreadyCleaned(str):
@@ -50,7 +69,8 @@ def cleaned_texts(language: Language, texts: Iterable[str], single_spaces: bool 
     return cleaned if language.spaces else [text.replace(" ", "") for text in cleaned]
 
 
-def _split(language: Language, cleaned: Iterable[str]) -> Iterable[Tokens]:
+def split_texts(language: Language, cleaned: Iterable[str]) -> Iterable[Tokens]:
+    """Split cleaned texts into words. In a language without spaces they stay strings of characters."""
     return map(str.split, cleaned) if language.spaces else cleaned
 
 
@@ -60,18 +80,28 @@ def _lengths(language: Language, cleaned: Iterable[str]) -> list[int]:
     return [text.count(" ") + 1 if text else 0 for text in cleaned]
 
 
-def tokens_of_each(language: Language, texts: Iterable[str]) -> Sequence[Tokens]:
-    """Return what a word error rate counts in each text: its words, or its characters where it has no spaces."""
-    return list(_split(language, cleaned_texts(language, texts, single_spaces=False)))
+def tokens_of_each(language: Language, texts: Iterable[str]) -> Iterable[Tokens]:
+    """Give what a word error rate counts in each text: its words, or its characters where it has no spaces."""
+    return split_texts(language, cleaned_texts(language, texts, single_spaces=False))
 
 
 def tokens(language: Language, text: str) -> Tokens:
     """Return what a word error rate counts in one text."""
-    return tokens_of_each(language, [text])[0]
+    (only,) = tokens_of_each(language, [text])
+    return only
+
+
+@dataclass(frozen=True)
+class _References:
+    """One language's references, ready for counting."""
+
+    cleaned: list[str]
+    lengths: Samples  # in words
+    words: list[list[str]]  # they take much memory, so only where they are used again
 
 
 class AsrCounter(Counter):
-    """Cleans each language's references when it is first scored, and keeps them."""
+    """Cleans each language's references when it is first scored. It keeps them all only for many submissions."""
 
     allows_for_speakers = True
     shows_baselines = True
@@ -83,9 +113,7 @@ class AsrCounter(Counter):
         self._rules = rules
         self._tasks = tasks
         self._metrics = list(dict.fromkeys(task.metric for task in tasks))
-        self._cleaned: dict[str, list[str]] = {}
-        self._lengths: dict[str, list[int]] = {}
-        self._words: dict[str, list[list[str]]] = {}  # they take much memory, so only where they are used again
+        self._prepared: dict[str, _References] = {}
         wordless = []
         for code, clips in reference.subsets.items():
             if not any(map(rules.languages[code].has_words, clips.values())):
@@ -100,53 +128,68 @@ class AsrCounter(Counter):
                 )
             )
 
-    def _cleaned_references(self, code: str) -> list[str]:
-        if code not in self._cleaned:
-            language = self._rules.languages[code]
-            self._cleaned[code] = cleaned_texts(language, self.reference.subsets[code].values())
-            self._lengths[code] = _lengths(language, self._cleaned[code])
-            if self._options.is_reused and language.spaces:
-                self._words[code] = [list(map(sys.intern, text.split())) for text in self._cleaned[code]]
-        return self._cleaned[code]
+    def _references(self, code: str) -> _References:
+        if code in self._prepared:
+            return self._prepared[code]
+        language = self._rules.languages[code]
+        cleaned = cleaned_texts(language, self.reference.subsets[code].values())
+        words = []
+        if not self._options.is_reused:
+            self._prepared.clear()
+        elif language.spaces:
+            words = [list(map(sys.intern, text.split())) for text in cleaned]
+        self._prepared[code] = _References(cleaned, np.array(_lengths(language, cleaned), dtype=float), words)
+        return self._prepared[code]
+
+    def _heard(self, subset: str, predictions: Texts, single_spaces: bool) -> list[str]:
+        """Return the cleaned prediction for each of a language's clips."""
+        references, language = self.reference.subsets[subset], self._rules.languages[subset]
+        if not predictions:  # most entries lack some tables
+            return cleaned_texts(language, [""]) * len(references)
+        return cleaned_texts(language, in_order_of(references, predictions), single_spaces)
 
     def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
-        language, names = self._rules.languages[subset], self.reference.subsets[subset]
-        said, lengths = self._cleaned_references(subset), self._lengths[subset]
-        given = [predictions.get(name, "") for name in names]
-        heard = cleaned_texts(language, given, single_spaces=detailed or CER in self._metrics)
-        filled = sum(map(bool, map(str.strip, heard)))
-
+        language, references = self._rules.languages[subset], self._references(subset)
         wants_diagnostics = detailed and self._options.has_diagnostics
-        pairs = self._words.get(subset) or _split(language, said), _split(language, heard)
-        edits = Edits(lengths, 0, 0, [], [])  # of a blank table, as most entries have some
+        wants_characters = wants_diagnostics or CER in self._metrics
+        said, heard = references.cleaned, self._heard(subset, predictions, single_spaces=detailed or wants_characters)
+        filled = len(heard) - heard.count("") - sum(map(str.isspace, heard))
+
+        pairs = references.words or split_texts(language, said), split_texts(language, heard)
+        edits = Edits([], 0, 0, [], [])
         if filled and detailed:
             edits = aligned_edits(*pairs, with_words=wants_diagnostics)
         elif filled:
             edits = replace(edits, errors=edit_distances(*pairs))
-        words = Counts.of(edits.errors, lengths)
+        words = Counts.of(edits.errors if filled else references.lengths, references.lengths)
 
         characters = Counts.of([]) if language.spaces else words
-        if language.spaces and (wants_diagnostics or CER in self._metrics):
-            characters = Counts.of(edit_distances(said, heard), list(map(len, said)))
+        if language.spaces and wants_characters:
+            lengths = np.array(list(map(len, said)), dtype=float)
+            characters = Counts.of(edit_distances(said, heard) if filled else lengths, lengths)
         by_metric = {metric.key: words if metric == WER else characters for metric in self._metrics}
         if not detailed:
             return PartCounts(by_metric, filled)
 
-        details = TableDetails(
-            words=words,
-            total=WordErrors.from_totals(sum(lengths), edits.predicted, sum(edits.errors), edits.substitutions),
-            empty=[name for name, text in zip(names, heard, strict=True) if not text],
-            cleaned=() if wants_diagnostics else heard,
-            characters=characters,
-            confusions=edits.commonest(_CONFUSIONS),
-        )
+        said_words, errors = int(words.units.sum()), int(words.values.sum())
+        total = WordErrors.from_totals(said_words, edits.predicted, errors, edits.substitutions)
+        details = TableDetails(words, total, characters, cleaned=() if wants_diagnostics else heard)
+        if wants_diagnostics and filled:
+            names = list(self.reference.subsets[subset])
+            worst = heapq.nlargest(_WORST_CLIPS, zip(edits.errors, names, said, heard, strict=True))
+            details = replace(
+                details,
+                empty=list(compress(names, map(not_, heard))),
+                confusions=edits.commonest(_CONFUSIONS),
+                worst=[CleanedClip(*clip) for clip in worst if clip[0]],
+            )
         return PartCounts(by_metric, filled, details)
 
     def score_items(self, subset: str, names: Sequence[str], texts: Sequence[str]) -> list[dict[str, float]]:
         language, references = self._rules.languages[subset], self.reference.subsets[subset]
         said = cleaned_texts(language, [references[name] for name in names])
         heard = cleaned_texts(language, texts)
-        word_errors = edit_distances(_split(language, said), _split(language, heard))
+        word_errors = edit_distances(split_texts(language, said), split_texts(language, heard))
         counts = zip(word_errors, _lengths(language, said), edit_distances(said, heard), map(len, said), strict=True)
         rows = []
         for errors, words, character_errors, characters in counts:
@@ -157,7 +200,7 @@ class AsrCounter(Counter):
 
     def fingerprint(self, subset: str) -> str:
         language = self._rules.languages[subset]
-        lines = [*name_keys(self.reference.subsets[subset]), *self._cleaned_references(subset)]
+        lines = [*name_keys(self.reference.subsets[subset]), *self._references(subset).cleaned]
         if language.normalise != self._rules.cleaning.label or not language.spaces:
             lines.append(f"{language.normalise} {language.spaces}")
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -63,10 +63,11 @@ class TaskFolder:
 
 
 def find_task_folders(
-    rules: AsrRules, upload: str, members: Sequence[Member], reference: Reference, findings: Findings
+    rules: AsrRules, upload: str, members: Sequence[Member], reference: Reference, findings: Findings, workers: int
 ) -> list[TaskFolder]:
     """Find the task folders that count, each with its tables, and add the problems of any entry that would be lost."""
     layout = _Layout(rules, members, reference, findings)
+    layout.read_ahead(workers)
     layout.choose_folders()
     layout.note_unscored_tables()
     for problem in layout.lost_entries():
@@ -135,13 +136,28 @@ class _Layout:
         tables = [table for table in tables if self._worth(table) == _Worth.OWN]
         return [table for table in tables if not table.is_faulty] or tables[:1]
 
-    def _read(self, copy: TaskFolder) -> None:
-        """Fill each place of a task folder, by the first two rules."""
+    def _proper_tables(self, copy: TaskFolder) -> dict[str, list[Member]]:
+        """List the files of a task folder that lie in their proper places, by language."""
         proper: dict[str, list[Member]] = {}
         for member in copy.members:
             place = self._places[member.name]
             if place.code and place.suffix in PROPER_SUFFIXES and member.parts[:-1] == copy.path:
                 proper.setdefault(place.code, []).append(member)
+        return proper
+
+    def read_ahead(self, workers: int) -> None:
+        """Share out the tables that are sure to be read: the proper ones in the first copy of each task folder."""
+        first_copies = {copy.name: copy for copy in reversed(self._copies)}
+        tables = []
+        for copy in first_copies.values():
+            for code, members in self._proper_tables(copy).items():
+                if code in self._codes_in(copy.name):
+                    tables += [(member, code) for member in members]
+        self._contents.read_ahead(tables, workers)
+
+    def _read(self, copy: TaskFolder) -> None:
+        """Fill each place of a task folder, by the first two rules."""
+        proper = self._proper_tables(copy)
         for code in self._codes_in(copy.name):
             if code in proper:
                 copy.tables[code] = self._strongest([self._contents.read(member, code) for member in proper[code]])
@@ -349,6 +365,8 @@ class _Layout:
                 tables.setdefault(copy.name, {})[code] = [reading.member.name for reading in readings]
         if not tables and self._findings.problems:
             return  # they say where the tables are
+        if tables and len(self._used_files()) == sum(map(len, tables.values())):
+            return  # one file in each place, which needs no slow check
         folders = ", ".join(f"{folder}/" for folder in self._rules.folders)
         for problem in Checker(load_schema(_SCHEMA)).problems({"tables": tables}, upload):
             if not tables:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from speechboard.core.challenge import Files
@@ -9,6 +10,8 @@ from speechboard.core.files.archive import NO_LIMITS, Archive, Member
 from speechboard.core.files.names import KnownNames, Likeness
 from speechboard.core.files.tables import ValueColumn, heading, named_values, parse_table, table_bytes
 from speechboard.core.manifest import read_manifest
+from speechboard.core.packed_texts import PackedTexts
+from speechboard.core.parallel import parallel_map, readers_for
 from speechboard.core.problems import Findings, Problem, Refused, some
 from speechboard.core.texts import Columns, Reference, Texts
 from speechboard.kinds.asr.edition import BASELINE, CER, WER, AsrRules
@@ -130,7 +133,57 @@ def _read_baseline(rules: AsrRules, code: str, members: list[Member], known: Kno
     return _one_reading([(member, read_predictions(member, known, NO_LIMITS, findings)) for member in main])
 
 
-def read_reference(rules: AsrRules, archive: Archive) -> Reference:
+@dataclass
+class _LanguageReading:
+    """One language's share of a reference. It lacks whatever its findings refuse."""
+
+    findings: Findings = field(default_factory=Findings)
+    clips: Texts = field(default_factory=dict)
+    columns: Columns = field(default_factory=dict)
+    baseline: Texts = field(default_factory=dict)
+
+
+def _read_language(rules: AsrRules, code: str, tables: list[Member], predictions: list[Member]) -> _LanguageReading:
+    """Read a language's transcriptions, and the baseline's predictions if it has any text."""
+    read = _LanguageReading()
+    findings = read.findings
+    with findings.gathering():
+        readings = []
+        for member in tables:
+            clips, further = read_transcriptions(member, findings)
+            readings.append((member, clips))
+            read.columns = {**further, **read.columns}
+        read.clips = _one_reading(readings)
+        if not read.clips:
+            raise Refused(
+                Problem(tables[0].name, "it lists no clip", "fill it in, or remove it", code="empty-reference")
+            )
+        texts = _read_baseline(rules, code, predictions, KnownNames(read.clips), findings) if predictions else {}
+        if any(map(str.strip, texts.values())):
+            read.baseline = {name: texts.get(name, "") for name in read.clips}
+            if missing := len(read.clips) - len(texts):
+                findings.warn("The baseline's missing rows count as blank", f"{missing:,} in {code}")
+    return read
+
+
+def _read_languages(
+    rules: AsrRules, tables: Mapping[str, list[Member]], predictions: Mapping[str, list[Member]], workers: int
+) -> dict[str, _LanguageReading]:
+    """Read every language, in several processes if the tables are large."""
+    codes = sorted(tables)
+    sizes = [tables[code][0].size for code in codes]
+    readers = readers_for(sizes, workers)
+
+    def read(code: str) -> _LanguageReading:
+        reading = _read_language(rules, code, tables[code], predictions.get(code, []))
+        if readers == 1:
+            return reading
+        return replace(reading, clips=PackedTexts(reading.clips), baseline=PackedTexts(reading.baseline))
+
+    return dict(zip(codes, parallel_map(read, codes, readers, sizes), strict=True))
+
+
+def read_reference(rules: AsrRules, archive: Archive, workers: int = 1) -> Reference:
     """Read a reference folder's transcriptions and baseline."""
     findings = Findings()
     tables: dict[str, list[Member]] = {}
@@ -155,28 +208,13 @@ def read_reference(rules: AsrRules, archive: Archive) -> Reference:
     columns: dict[str, Columns] = {}
     baseline_texts: dict[str, Texts] = {}
     figures: Figures = {}
-    for code, members in sorted(tables.items()):
-        with findings.gathering():
-            readings = []
-            for member in members:
-                clips, further = read_transcriptions(member, findings)
-                readings.append((member, clips))
-                if further:
-                    columns[code] = {**further, **columns.get(code, {})}
-            clips = languages[code] = _one_reading(readings)
-            if not clips:
-                raise Refused(
-                    Problem(members[0].name, "it lists no clip", "fill it in, or remove it", code="empty-reference")
-                )
-            if code not in predictions:
-                continue
-            texts = _read_baseline(rules, code, predictions[code], KnownNames(clips), findings)
-            if any(map(str.strip, texts.values())):
-                baseline_texts[code] = {name: texts.get(name, "") for name in clips}
-                if len(texts) < len(clips):
-                    findings.warn(
-                        "The baseline's missing rows count as blank", f"{len(clips) - len(texts):,} in {code}"
-                    )
+    for code, reading in _read_languages(rules, tables, predictions, workers).items():
+        findings.include(reading.findings)
+        languages[code] = reading.clips
+        if reading.columns:
+            columns[code] = reading.columns
+        if reading.baseline:
+            baseline_texts[code] = reading.baseline
     with findings.gathering():
         if figure_tables:
             figures = _one_reading([(member, read_figures(rules, member, findings)) for member in figure_tables])

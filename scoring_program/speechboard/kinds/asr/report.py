@@ -206,7 +206,7 @@ class AsrReporter(Reporter):
         tables, counts = [], {}
         for score in evaluation.parts:
             if score.attempted:
-                table = diagnose(self._rules.languages[score.part.subset], score, evaluation)
+                table = diagnose(self._rules.languages[score.part.subset], score)
                 tables.append(table)
                 counts[score.part.name] = {
                     "character_error_rate": table.details.characters.rate,

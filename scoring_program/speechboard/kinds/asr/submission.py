@@ -1,7 +1,6 @@
 """Reading a team's upload: each language's predictions, and the declared size of its model."""
 
-from collections.abc import Mapping, Sequence
-from itertools import compress
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from speechboard.core.files.archive import Archive
 from speechboard.core.files.documents import load_schema
 from speechboard.core.problems import Findings, Problem, Refused, some
 from speechboard.core.tasks import Task
-from speechboard.core.texts import Reference, Submission, Texts
+from speechboard.core.texts import Reference, Submission
 from speechboard.core.uploads import DECLARATION, DECLARATION_ROLE, find_declaration, read_declaration, team_files
 from speechboard.kinds.asr.contents import Reading
 from speechboard.kinds.asr.edition import AsrRules
@@ -70,13 +69,18 @@ def _forfeits(tasks: Sequence[Task], sizes: Mapping[str, float], findings: Findi
     return forfeits
 
 
-def _coverage(rules: AsrRules, parts: Mapping[str, Texts], reference: Reference) -> float:
-    covered: dict[str, set[str]] = {}
-    for part, texts in parts.items():
-        language = rules.languages[part.partition("/")[2]]
-        clips = covered.setdefault(language.code, set())
-        clips.update(compress(texts, language.have_words(texts.values())))
-    return sum(map(len, covered.values())) / reference.size
+def _coverage(tables: Iterable[Reading], reference: Reference) -> float:
+    """Return the share of the reference's clips that have a word in some table."""
+    by_language: dict[str, list[Reading]] = {}
+    for table in tables:
+        by_language.setdefault(table.code, []).append(table)
+    covered = 0
+    for own in by_language.values():
+        clips = max(len(table.texts) - len(table.wordless) for table in own)
+        if len(own) > 1 and clips < len(reference.subsets[own[0].code]):  # one table may fill another's gaps
+            clips = len(set().union(*(set(table.texts) - table.wordless for table in own)))
+        covered += clips
+    return covered / reference.size
 
 
 def _warn_of_gaps(part: str, table: Reading, clips: int, findings: Findings) -> None:
@@ -86,11 +90,13 @@ def _warn_of_gaps(part: str, table: Reading, clips: int, findings: Findings) -> 
         findings.warn("Missing rows count as blank", f"{clips - len(table.texts):,} of {clips:,} in {part}")
 
 
-def read_submission(rules: AsrRules, tasks: Sequence[Task], archive: Archive, reference: Reference) -> Submission:
+def read_submission(
+    rules: AsrRules, tasks: Sequence[Task], archive: Archive, reference: Reference, workers: int
+) -> Submission:
     """Read and check an upload, or refuse it with all its problems."""
     findings = Findings()
     members = team_files(archive)
-    folders = find_task_folders(rules, archive.name, members, reference, findings)
+    folders = find_task_folders(rules, archive.name, members, reference, findings, workers)
     tables: dict[str, Reading] = {}
     for folder in folders:
         tables |= {f"{folder.name}/{code}": readings[0] for code, readings in folder.tables.items()}
@@ -107,7 +113,7 @@ def read_submission(rules: AsrRules, tasks: Sequence[Task], archive: Archive, re
     parts = {part: table.texts for part, table in tables.items()}
     return Submission(
         parts=parts,
-        coverage=_coverage(rules, parts, reference),
+        coverage=_coverage(tables.values(), reference),
         team=declaration.get("team", ""),
         system=declaration.get("system", ""),
         warnings=findings.warnings(),

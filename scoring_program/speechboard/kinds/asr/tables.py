@@ -1,10 +1,10 @@
 """One language's table of clips, and what a file's name says about it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import count, pairwise
+from itertools import count, pairwise, repeat
 
 from speechboard.core.files.archive import MEGABYTE, NO_LIMITS, Limits, Member, path_parts
 from speechboard.core.files.names import KnownNames, bare_name, looks_like_name, name_keys
@@ -25,6 +25,7 @@ from speechboard.kinds.asr.edition import AsrRules
 
 PROPER_SUFFIXES = ("tsv", "csv")  # of a file that is the entry by its name and place alone
 TABLE_SUFFIXES = ("tsv", "csv", "txt", "tab")  # of any file that is taken for a table, in a reference too
+_TEMPLATE_HEADER = "audio_file\tsentence\n"
 _NAME_HEADINGS = {
     "audiofile",
     "audiofilename",
@@ -82,12 +83,6 @@ class _GivenTable(Member):
 
     texts: dict[str, str]
 
-    def needs_no_parsing(self, known: KnownNames, limits: Limits) -> bool:
-        """Tell whether it is within the limits, and spells each name as the reference does."""
-        is_small = self.size <= limits.file_mb * MEGABYTE and len(self.texts) < limits.lines
-        is_short = max(map(len, self.texts.values()), default=0) <= limits.text_characters
-        return is_small and is_short and known.has_exactly(self.texts)
-
 
 def given_table(file: str, texts: dict[str, str]) -> Member:
     """Return the table for a mapping. If a file would keep its texts as they are, it is written only when read."""
@@ -101,13 +96,38 @@ def given_table(file: str, texts: dict[str, str]) -> Member:
     return _GivenTable(path_parts(file), size, cache(partial(clips_file, texts)), texts=texts)
 
 
-def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> dict[str, str]:
-    """Read a system's text for each known clip."""
-    if isinstance(member, _GivenTable) and member.needs_no_parsing(known, limits):
-        records = list(zip(count(2), member.texts, member.texts.values()))
+def _as_the_template(text: str) -> dict[str, str] | None:
+    """Read a table that has the template's header, no quote, and one line of two cells for each name."""
+    if not text.startswith(_TEMPLATE_HEADER) or '"' in text:
+        return None
+    lines = text.removesuffix("\n").split("\n")[1:]
+    try:
+        texts = dict(map(str.split, lines, repeat("\t")))
+    except ValueError:
+        return None
+    return texts if len(texts) == len(lines) else None
+
+
+def _tidy_texts(member: Member, read: Callable[[], str], known: KnownNames, limits: Limits) -> dict[str, str] | None:
+    """Return the texts of a table that leaves nothing to work out or to report, as most do."""
+    if not isinstance(member, _GivenTable):
+        texts = _as_the_template(read())
+    elif member.size <= limits.file_mb * MEGABYTE and len(member.texts) < limits.lines:
         texts = member.texts
     else:
-        table = parse_table(member.text(limits), member.name, _NAME_HEADINGS, known.likeness)
+        return None
+    if texts and known.has_exactly(texts) and max(map(len, texts.values())) <= limits.text_characters:
+        return texts
+    return None
+
+
+def read_predictions(member: Member, known: KnownNames, limits: Limits, findings: Findings) -> dict[str, str]:
+    """Read a system's text for each known clip."""
+    read = cache(partial(member.text, limits))
+    if texts := _tidy_texts(member, read, known, limits):
+        records = list(zip(count(2), texts, texts.values()))
+    else:
+        table = parse_table(read(), member.name, _NAME_HEADINGS, known.likeness)
         records = named_values(table, _PREDICTIONS, known.likeness, findings)
         texts = collect_texts(records, known, member.name, limits, findings)
         if 0 < len(texts) < len(records):
@@ -200,7 +220,7 @@ def own_texts(records: list[Record], file: str, findings: Findings) -> dict[str,
 
 
 def _by_name(records: list[Record], file: str, findings: Findings) -> dict[str, str]:
-    return collect_texts(records, KnownNames(name for _, name, _ in records), file, NO_LIMITS, findings)
+    return collect_texts(records, KnownNames([name for _, name, _ in records]), file, NO_LIMITS, findings)
 
 
 def in_clip_order(texts: Texts) -> dict[str, str]:

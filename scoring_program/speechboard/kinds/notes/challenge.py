@@ -1,6 +1,6 @@
 """How a challenge of clinical notes is read and counted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from speechboard.core.counts import Options
 from speechboard.core.edition import Settings
 from speechboard.core.evaluator import Evaluator
 from speechboard.core.files.archive import Archive, open_own
-from speechboard.core.metrics.causes import Cause, Repaired
+from speechboard.core.metrics.causes import Repairs
 from speechboard.core.tasks import Part
 from speechboard.core.texts import Admission, Reference, Submission, given_texts
 from speechboard.kinds.notes.counts import NotesCounter, unofficial_notice
@@ -44,10 +44,10 @@ class NotesChallenge(Challenge):
         if self.rules.scores_concepts and self.rules.ner_model != OFFICIAL_MODEL:
             self.notice = unofficial_notice(Path(self.rules.ner_model).name)
 
-    def read_reference(self, archive: Archive) -> Reference:
+    def read_reference(self, archive: Archive, workers: int) -> Reference:
         return read_reference(archive)
 
-    def read_submission(self, archive: Archive, reference: Reference, admission: Admission) -> Submission:
+    def read_submission(self, archive: Archive, reference: Reference, admission: Admission, workers: int) -> Submission:
         return read_submission(self.rules, archive, reference, admission)
 
     def counter(self, reference: Reference, options: Options) -> NotesCounter:
@@ -70,10 +70,10 @@ class NotesChallenge(Challenge):
 
         return prepare(self, source, split, baseline)
 
-    def repairs(self, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
+    def repairs(self, subset: str, references: Sequence[str], predictions: Sequence[str]) -> Iterable[Repairs]:
         from speechboard.kinds.notes.team.diagnose import repairs
 
-        return repairs(reference, prediction)
+        return map(repairs, references, predictions)
 
     def explorer(self, reference: Reference, reference_files: Archive | None) -> "Explorer":
         from speechboard.kinds.notes.team.explore import NotesExplorer

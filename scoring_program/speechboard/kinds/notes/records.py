@@ -123,7 +123,7 @@ def read_texts(
             with findings.gathering():
                 check_own_id(name, file, line)
         findings.refuse_if_any()
-        known = KnownNames(name for _, name, _ in records)
+        known = KnownNames([name for _, name, _ in records])
     return collect_texts(records, known, file, limits, findings, comparable=str.strip)
 
 

@@ -40,12 +40,13 @@ def _files(exploration: Exploration, workers: int, progress: Progress) -> dict[s
     """Return the page and the table, which processes write part by part."""
     contents = []
     lines = [codecs.BOM_UTF8, csv_bytes(exploration.header, [])]  # without the mark, Excel garbles letters such as ë
-    answers = parallel_map(partial(write_part, exploration), exploration.parts, workers)
+    sizes = [len(exploration.reference.subsets[part.subset]) for part in exploration.parts]
+    answers = parallel_map(partial(write_part, exploration), exploration.parts, workers, sizes)
     with progress(PAGE, exploration.size) as advance:
-        for part, written in zip(exploration.parts, answers, strict=True):
+        for written, size in zip(answers, sizes, strict=True):
             contents.append(written.json)
             lines.append(written.csv)
-            advance(len(exploration.reference.subsets[part.subset]))
+            advance(size)
     table = b"".join(lines)
     lines.clear()
     return {PAGE: page_bytes(exploration, contents), TABLE: table}
@@ -84,12 +85,12 @@ def explore(
     results.check((PAGE, TABLE))
 
     opened = open_for_scores(challenge, normalise=normalise, ner_model=ner_model, format=format)
-    references = reference_at_home(opened, reference, languages)
+    references = reference_at_home(opened, reference, languages, workers)
     partial_notice = references.warnings[-1] if languages and references.warnings else ""  # the choice adds it last
     folder = results.folder.resolve()
     recordings = as_linked(find_recordings(audio_folder, references), audio_folder, folder) if audio_folder else None
     with results.cleared_if_refused((PAGE, TABLE)):
-        read = read_systems(opened, given, references)
+        read = read_systems(opened, given, references, workers)
     parts = [part for part in _submitted_parts(opened, read.values()) if part.subset in references.subsets]
     explorer = open_explorer(opened, references, open_own(reference_path) if reference_path else None)
     evaluator = open_evaluator(opened, references, Options(progress, workers, is_reused=len(read) > 1))

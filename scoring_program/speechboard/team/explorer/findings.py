@@ -1,15 +1,16 @@
 """What `explore` found of each system, as the Python API gives it and as items.csv lists it."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from speechboard.core.aggregates import task_outcome
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import PartScore, gain_over
 from speechboard.core.evaluator import Evaluation, Evaluator
+from speechboard.core.packed_texts import in_order_of
 from speechboard.core.pages.display import Block, Displayed
 from speechboard.core.pages.grid import Grid, number
 from speechboard.core.pages.html import data_frame
@@ -19,7 +20,7 @@ from speechboard.core.result import Result
 from speechboard.core.tasks import Aggregate, Column, Gain, Metric, Part, Task
 from speechboard.core.texts import Reference, Submission
 from speechboard.team.explorer.audio import Recordings
-from speechboard.team.explorer.losses import Loss, losses
+from speechboard.team.explorer.losses import Loss, Touch, losses
 from speechboard.team.explorer.views import Explorer, ItemView
 
 if TYPE_CHECKING:
@@ -75,10 +76,10 @@ class ExploredSystem:
 
     def losses_in(self, language: LanguageGain) -> list[LanguageLoss]:
         """Return what each cause costs one language, largest first."""
-        found, name = [], language.part.name
+        found = []
         for loss in self.losses:
             if points := loss.part_points.get(language.part):
-                clips = sum(part == name for part, _ in loss.items)
+                clips = len(loss.touched[language.part])
                 found.append(LanguageLoss(loss, clips, points[language.metric.key]))
         return sorted(found, key=lambda each: -each.points)
 
@@ -130,18 +131,15 @@ def examine(challenge: Challenge, evaluator: Evaluator, name: str, submission: S
     return ExploredSystem(name, result, lost, sorted(languages, key=_language_order))
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(NamedTuple):
     """One system's text for one item."""
 
     text: str
     view: ItemView
-    costs: Mapping[str, float]  # what each cause that touches it costs, by the cause's key
-    repaired: Mapping[str, str]  # the text without each of those causes
+    causes: Mapping[str, Touch]  # those that touch it, by key
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(NamedTuple):
     """One clip or note in one part, with each system's prediction."""
 
     part: Part
@@ -155,16 +153,14 @@ def _predictions(system: ExploredSystem, part: Part, explorer: Explorer) -> Iter
     score = next(score for score in evaluation.parts if score.part == part)
     views = explorer.views(score, evaluation)
     if not system.has_sent(part):
-        views = [replace(view, faults=[_UNSENT], mistakes=()) for view in views]
-    texts = evaluation.submission.parts.get(part.name, {})
-    part_name = part.name
-    for name, view in zip(evaluation.reference.subsets[part.subset], views, strict=True):
-        item = part_name, name
-        costs, repaired = {}, {}
-        for loss in system.losses:
-            if item in loss.item_points:
-                costs[loss.key], repaired[loss.key] = loss.item_points[item], loss.repaired[item]
-        yield Prediction(texts.get(name, ""), view, costs, repaired)
+        views = [view._replace(faults=[_UNSENT], mistakes=()) for view in views]
+    references = evaluation.reference.subsets[part.subset]
+    causes: dict[str, dict[str, Touch]] = {name: {} for name in references}
+    for loss in system.losses:
+        for name, touch in loss.touched.get(part, {}).items():
+            causes[name][loss.key] = touch
+    texts = in_order_of(references, evaluation.submission.parts.get(part.name, {}))
+    return map(Prediction, texts, views, causes.values())
 
 
 @dataclass(frozen=True, repr=False)
@@ -204,14 +200,12 @@ class Exploration(Displayed):
                 faults[_UNSENT] = "Table not sent"
         return faults
 
-    def items_of(self, part: Part) -> list[Item]:
+    def items_of(self, part: Part) -> Iterator[Item]:
         """Describe the items of one part. They are not kept, since all parts' would take most of a run's memory."""
         rows = self.reference.subsets[part.subset].items()
         columns = [_predictions(system, part, self.explorer) for system in self.systems]
-        items = []
         for (name, reference), *predictions in zip(rows, *columns, strict=True):
-            items.append(Item(part, name, reference, predictions))
-        return items
+            yield Item(part, name, reference, predictions)
 
     @property
     def header(self) -> list[str]:
@@ -221,7 +215,7 @@ class Exploration(Displayed):
         header = ["system", "folder", "language", "id", *figures, *findings, "reference", "prediction"]
         return [*header, "notice"] if self.notice else header
 
-    def table_rows(self, items: Sequence[Item]) -> Iterator[list[object]]:
+    def table_rows(self, items: Iterable[Item]) -> Iterator[list[object]]:
         """Return the rows of items.csv for some items, one for each item and system."""
         notice = [self.notice] if self.notice else []
         for item in items:
@@ -229,7 +223,7 @@ class Exploration(Displayed):
             for system, prediction in zip(self.systems, item.predictions, strict=True):
                 view = prediction.view
                 lists = [view.lists[key] for key in self.explorer.lists]
-                findings = map("; ".join, [*lists, view.faults, prediction.costs])
+                findings = map("; ".join, [*lists, view.faults, prediction.causes])
                 yield [system.name, *place, *view.figures, *findings, item.reference, prediction.text, *notice]
 
     @cached_property
@@ -297,7 +291,7 @@ class Exploration(Displayed):
         """The title of each cause that some system shows, by its key."""
         titles: dict[str, str] = {}
         for system in self.systems:
-            titles |= {loss.key: loss.title for loss in system.losses if loss.items}
+            titles |= {loss.key: loss.title for loss in system.losses if loss.touched}
         return titles
 
     def loss_grid(self, system: ExploredSystem) -> Grid:

@@ -6,6 +6,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
+from typing import NamedTuple
 
 from speechboard.core.aggregates import task_outcome
 from speechboard.core.challenge import Challenge
@@ -20,6 +21,13 @@ from speechboard.team.explorer.wrong_rows import misplaced_texts
 Weights = Mapping[int, float]  # how many items each examined one stands for, by its place in the reference
 
 
+class Touch(NamedTuple):
+    """What one cause does to one item."""
+
+    points: float  # errors, or a note's own first score
+    repaired: str  # the item's text without it
+
+
 @dataclass(frozen=True)
 class Loss:
     """What one cause costs a submission."""
@@ -28,15 +36,25 @@ class Loss:
     title: str
     advice: str
     points: Mapping[str, float]  # how much better each column would be without it; negative if it would be worse
-    items: frozenset[tuple[str, str]]  # the name of the part and of the item, for each examined one that it touches
     part_points: Mapping[Part, Mapping[str, float]]  # the same as `points` for each part that it touches, by metric
-    item_points: Mapping[tuple[str, str], float]  # what it costs each of `items`: errors, or a note's own first score
     count: int  # of the items that it touches, with those that a sample stands for
-    repaired: Mapping[tuple[str, str], str] = field(repr=False)  # the texts of `items` without it; none for a sample
+    touched: Mapping[Part, Mapping[str, Touch]] = field(repr=False)  # the examined items among them, by name
+
+    @property
+    def item_points(self) -> dict[tuple[str, str], float]:
+        """What it costs each examined item that it touches, by the name of the part and of the item."""
+        points: dict[tuple[str, str], float] = {}
+        for part, touches in self.touched.items():
+            points |= {(part.name, name): touch.points for name, touch in touches.items()}
+        return points
+
+    @property
+    def items(self) -> frozenset[tuple[str, str]]:
+        """The name of the part and of the item, for each of those."""
+        return frozenset(self.item_points)
 
 
-@dataclass(frozen=True)
-class _Change:
+class _Change(NamedTuple):
     """What one repair does to one item's counts."""
 
     place: int
@@ -54,9 +72,8 @@ class _PartLoss:
     """One part without one cause."""
 
     score: PartScore  # only its rates' values and `filled` are new
-    item_points: Mapping[str, float]
     count: float
-    repaired: Mapping[str, str]
+    touched: Mapping[str, Touch]
 
 
 def first_metric(challenge: Challenge, score: PartScore) -> Metric:
@@ -72,14 +89,14 @@ def _changes(
     references, predictions = evaluation.reference.subsets[subset], evaluation.submission.parts[score.part.name]
     names = list(references)
     misplaced = misplaced_texts(references, predictions, [names[place] for place in weights])
+    # A misplaced text is another item's, and says nothing about the one where it stands.
+    in_place = [names[place] for place in weights if names[place] not in misplaced]
+    said, heard = [references[name] for name in in_place], [predictions.get(name, "") for name in in_place]
+    found = dict(zip(in_place, challenge.repairs(subset, said, heard), strict=True))
+    found |= {name: {WRONG_ROWS: Repaired(text)} for name, text in misplaced.items()}
     repairs: list[tuple[Cause, int, Repaired]] = []
     for place in weights:
-        name = names[place]
-        if name in misplaced:  # its present text is another item's, and says nothing about this one
-            repairs.append((WRONG_ROWS, place, Repaired(misplaced[name])))
-            continue
-        for cause, repaired in challenge.repairs(subset, references[name], predictions.get(name, "")).items():
-            repairs.append((cause, place, repaired))
+        repairs += [(cause, place, repaired) for cause, repaired in found[names[place]].items()]
     if not repairs:
         return {}
 
@@ -118,9 +135,10 @@ def _part_loss(
     if cause == BLANKS:  # a gain counts only where enough items have a word
         rescored = replace(rescored, counts=replace(score.counts, filled=score.counts.filled + round(count)))
     sign, rate = 1 if metric.higher_is_better else -1, rescored.rates[metric.key].value
-    item_points = {change.name: sign * change.rise_beside(metric.key, rate) for change in changes}
-    repaired = {change.name: change.repaired.text for change in changes}
-    return _PartLoss(replace(rescored, counts=replace(rescored.counts, details=None)), item_points, count, repaired)
+    touched = {}
+    for change in changes:
+        touched[change.name] = Touch(sign * change.rise_beside(metric.key, rate), change.repaired.text)
+    return _PartLoss(replace(rescored, counts=replace(rescored.counts, details=None)), count, touched)
 
 
 def _points(evaluator: Evaluator, evaluation: Evaluation, rescored: Mapping[Part, _PartLoss]) -> dict[str, float]:
@@ -156,13 +174,13 @@ def _missing_tables(evaluator: Evaluator, evaluation: Evaluation) -> list[Loss]:
             if not score.attempted:
                 estimate = replace(score.rates[task.metric.key], value=fsum(entered) / len(entered))
                 as_the_rest = replace(score, rates={**score.rates, task.metric.key: estimate})
-                rescored.setdefault(score.part, _PartLoss(as_the_rest, {}, score.items, {}))
+                rescored.setdefault(score.part, _PartLoss(as_the_rest, score.items, {}))
     if not rescored:
         return []
     points = _points(evaluator, evaluation, rescored)
     advice = f"add a table with texts for {some(part.name for part in rescored)}"
     count = sum(part_loss.score.items for part_loss in rescored.values())
-    return [Loss("missing", "Missing tables", advice, points, frozenset(), {}, {}, count, {})]
+    return [Loss("missing", "Missing tables", advice, points, {}, count, {})]
 
 
 def _size(loss: Loss) -> list[float]:
@@ -170,7 +188,10 @@ def _size(loss: Loss) -> list[float]:
 
 
 def losses(
-    challenge: Challenge, evaluator: Evaluator, evaluation: Evaluation, sample: Mapping[Part, Weights] | None = None
+    challenge: Challenge,
+    evaluator: Evaluator,
+    evaluation: Evaluation,
+    sample: Mapping[Part, Weights] | None = None,
 ) -> list[Loss]:
     """Measure each cause that a scored entry shows. The largest comes first: by the first column, then by the next.
 
@@ -188,22 +209,17 @@ def losses(
 
     rescored: dict[Cause, dict[Part, _PartLoss]] = {}
     workers = evaluator.workers_for(submissions=1)
-    for part, by_cause in zip(attempted, parallel_map(examine, list(attempted), workers), strict=True):
+    sizes = [score.items for score in attempted.values()]
+    for part, by_cause in zip(attempted, parallel_map(examine, list(attempted), workers, sizes), strict=True):
         for cause, part_loss in by_cause.items():
             rescored.setdefault(cause, {})[part] = part_loss
     found = _missing_tables(evaluator, evaluation)
     for cause, by_part in rescored.items():
-        part_points, items, repaired = {}, {}, {}
+        part_points, touched = {}, {}
         for part, part_loss in by_part.items():
             part_points[part] = _part_points(challenge, attempted[part], part_loss.score)
-            part_name = part.name
-            for name, item_points in part_loss.item_points.items():
-                item = part_name, name
-                items[item] = item_points
-                if sample is None:
-                    repaired[item] = part_loss.repaired[name]
+            touched[part] = part_loss.touched
         points = _points(evaluator, evaluation, by_part)
         count = round(fsum(part_loss.count for part_loss in by_part.values()))
-        touched = frozenset(items)
-        found.append(Loss(cause.key, cause.title, cause.advice, points, touched, part_points, items, count, repaired))
+        found.append(Loss(cause.key, cause.title, cause.advice, points, part_points, count, touched))
     return sorted(found, key=_size, reverse=True)

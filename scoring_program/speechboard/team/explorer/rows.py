@@ -5,7 +5,9 @@ A worker process writes a part and returns only bytes, so a run never holds an o
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +25,7 @@ from speechboard.team.explorer.views import ItemView, Mistake, Piece
 _COMMONEST = 12  # of each kind of mistake, in each part
 _DECIMALS = 6  # of the figures in both files
 _COST_DECIMALS = 4
+_ITEMS_AT_ONCE = 500
 _WORDS_FOR_DIRECTION = 20
 _LINE_BREAKS = re.compile(r"\r\n|[\r\n\t]")
 
@@ -49,6 +52,7 @@ def page_json(value: object) -> bytes:
     return msgspec.json.encode(value).replace(b"<", rb"\u003c")
 
 
+@lru_cache(maxsize=20_000)  # rounding is slow, and a clip's rates are ratios of small numbers
 def _rounded(figure: float | None, decimals: int = _DECIMALS) -> float | None:
     """Round a figure as both files give it. A whole number loses its decimal point."""
     if not isinstance(figure, float):
@@ -57,10 +61,14 @@ def _rounded(figure: float | None, decimals: int = _DECIMALS) -> float | None:
     return int(near) if near.is_integer() else near
 
 
-def _csv_cell(cell: object) -> object:
-    if isinstance(cell, str):
-        return cell if cell.isprintable() else _LINE_BREAKS.sub(" ", cell)
-    return _rounded(cell) if isinstance(cell, float) else cell
+def _csv_row(row: list[object]) -> list[object]:
+    """Round a row's figures, and put each of its texts on one line."""
+    for place, cell in enumerate(row):
+        if isinstance(cell, float):
+            row[place] = _rounded(cell)
+        elif isinstance(cell, str) and not cell.isprintable():
+            row[place] = _LINE_BREAKS.sub(" ", cell)
+    return row
 
 
 def _pieces(pieces: Sequence[Piece]) -> list[tuple[str, str]]:
@@ -86,24 +94,29 @@ def _changed_spans(words: Sequence[str], repaired: Sequence[str]) -> list[int]:
     return bounds
 
 
-def _causes(exploration: Exploration, item: Item, prediction: Prediction) -> dict[str, list[float | None]]:
-    """Return for each cause what it costs the item, followed by the bounds of the words that it touches."""
-    if not prediction.costs:
-        return {}
-    # A text in the wrong row is at fault as a whole, so none of its words is marked.
-    repaired_texts = [prediction.text if key == WRONG_ROWS.key else text for key, text in prediction.repaired.items()]
-    words, *repaired_words = exploration.explorer.words(item.part, [prediction.text, *repaired_texts])
-    causes = {}
-    for (key, cost), repaired in zip(prediction.costs.items(), repaired_words, strict=True):
-        causes[key] = [_rounded(cost, _COST_DECIMALS), *_changed_spans(words, repaired)]
-    return causes
+def _causes(exploration: Exploration, part: Part, predictions: Sequence[Prediction]) -> Iterator[Json]:
+    """Yield each prediction's causes: what each costs the item, followed by the bounds of the words that it touches."""
+    texts = []
+    for prediction in predictions:
+        if prediction.causes:
+            texts.append(prediction.text)
+        for key, touch in prediction.causes.items():
+            # A text in the wrong row is at fault as a whole, so none of its words is marked.
+            texts.append(prediction.text if key == WRONG_ROWS.key else touch.repaired)
+    split = iter(exploration.explorer.words(part, texts))
+    for prediction in predictions:
+        words = next(split) if prediction.causes else ()
+        causes: Json = {}
+        for key, touch in prediction.causes.items():
+            causes[key] = [_rounded(touch.points, _COST_DECIMALS), *_changed_spans(words, next(split))]
+        yield causes
 
 
 def _if_changed(cleaned: str, written: str) -> str | None:
     return None if cleaned == written else shown(cleaned)
 
 
-def _prediction(exploration: Exploration, item: Item, prediction: Prediction) -> list[object]:
+def _prediction(exploration: Exploration, item: Item, prediction: Prediction, causes: Json) -> list[object]:
     """Return text, direction, figures, faults and causes; then cleaned text and steps; then concepts and marked texts.
 
     The values go by position, since their names would be a sixth of the page. The faults are one bit each.
@@ -112,7 +125,7 @@ def _prediction(exploration: Exploration, item: Item, prediction: Prediction) ->
     texts = (alignment.reference, alignment.prediction) if alignment else (item.reference, prediction.text)
     faults = sum(1 << place for place, fault in enumerate(exploration.faults) if fault in view.faults)
     figures = list(map(_rounded, view.figures))
-    values = [shown(prediction.text), _direction(*texts), figures, faults, _causes(exploration, item, prediction)]
+    values = [shown(prediction.text), _direction(*texts), figures, faults, causes]
     if alignment:
         values += [_if_changed(alignment.prediction, prediction.text), alignment.steps]
     elif view.marking:
@@ -121,13 +134,13 @@ def _prediction(exploration: Exploration, item: Item, prediction: Prediction) ->
     return values
 
 
-def _item(exploration: Exploration, item: Item) -> list[object]:
+def _item(exploration: Exploration, item: Item, causes: Sequence[Json]) -> list[object]:
     """Return name, reference, cleaned reference, address of the audio, and each system's prediction."""
     alignment = item.predictions[0].view.alignment
     cleaned = _if_changed(alignment.reference, item.reference) if alignment else None
     recording = (exploration.recordings or {}).get((item.part.subset, item.name))
     audio = audio_address(recording, exploration.folder) if recording else None
-    predictions = [_prediction(exploration, item, prediction) for prediction in item.predictions]
+    predictions = [_prediction(exploration, item, *each) for each in zip(item.predictions, causes, strict=True)]
     return [shown(item.name), shown(item.reference), cleaned, audio, predictions]
 
 
@@ -143,10 +156,9 @@ def _commonest(counts: Counter[Mistake]) -> list[Mistake]:
 
 def _confusions(system: int, views: Sequence[ItemView]) -> list[Json]:
     """Return a system's commonest mistakes, each with the positions of its items, costliest first."""
-    counts: Counter[Mistake] = Counter()
+    counts = Counter(chain.from_iterable(view.mistakes for view in views))
     wordings: dict[str, Sequence[str]] = {}
     for view in views:
-        counts.update(view.mistakes)
         wordings |= view.wordings
     costs: dict[Mistake, dict[int, float]] = {mistake: defaultdict(float) for mistake in _commonest(counts)}
     for position, view in enumerate(views):
@@ -168,12 +180,27 @@ def _confusions(system: int, views: Sequence[ItemView]) -> list[Json]:
     return confusions
 
 
+def _rows_json(exploration: Exploration, part: Part, items: Sequence[Item]) -> bytes:
+    """Return some items' rows for the page, with commas between them."""
+    causes = []
+    for system in range(len(exploration.systems)):
+        causes.append(_causes(exploration, part, [item.predictions[system] for item in items]))
+    rows = [_item(exploration, item, own_causes) for item, *own_causes in zip(items, *causes, strict=True)]
+    return page_json(rows)[1:-1]
+
+
 def write_part(exploration: Exploration, part: Part) -> WrittenPart:
     """Describe each item of one part, for the page and for items.csv."""
-    items = exploration.items_of(part)
+    rows, lines = [], []
+    views: list[list[ItemView]] = [[] for _ in exploration.systems]  # for their mistakes
+    remaining = exploration.items_of(part)
+    while items := list(islice(remaining, _ITEMS_AT_ONCE)):
+        rows.append(_rows_json(exploration, part, items))
+        lines.append(csv_lines(map(_csv_row, exploration.table_rows(items))))
+        for system, own_views in enumerate(views):
+            own_views += [item.predictions[system].view._replace(figures=(), alignment=None) for item in items]
     confusions = []
-    for system in range(len(exploration.systems)):
-        confusions += _confusions(system, [item.predictions[system].view for item in items])
-    rows = [_item(exploration, item) for item in items]
-    lines = csv_lines(list(map(_csv_cell, row)) for row in exploration.table_rows(items))
-    return WrittenPart(page_json({"rows": rows, "confusions": confusions}), lines)
+    for system, own_views in enumerate(views):
+        confusions += _confusions(system, own_views)
+    views.clear()
+    return WrittenPart(b'{"rows":[%b],"confusions":%b}' % (b",".join(rows), page_json(confusions)), b"".join(lines))

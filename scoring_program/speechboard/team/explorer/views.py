@@ -2,8 +2,8 @@
 reference. A kind with no explorer of its own gets `Explorer` itself, which shows its metrics and both texts.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from speechboard.core.challenge import Challenge
@@ -25,8 +25,7 @@ class Piece(NamedTuple):
     mark: str = ""  # "shared", "missed", "extra" or "unsupported"
 
 
-@dataclass(frozen=True)
-class Alignment:
+class Alignment(NamedTuple):
     """Two cleaned texts, and the steps that lead from the reference to the prediction."""
 
     reference: str
@@ -42,16 +41,15 @@ class Marking:
     prediction: Sequence[Piece]
 
 
-@dataclass(frozen=True)
-class ItemView:
+class ItemView(NamedTuple):
     """One system's output for one item."""
 
     figures: Sequence[float | None]  # one for each of `Explorer.measures`
     faults: Sequence[str] = ()
     mistakes: Sequence[Mistake] = ()
-    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by the keys of `Explorer.lists`
-    mistake_costs: Mapping[str, float] = field(default_factory=dict)  # of one mistake, by its fault; otherwise 1
-    wordings: Mapping[str, Sequence[str]] = field(default_factory=dict)  # how a text may write each listed concept
+    lists: Mapping[str, Sequence[str]] = {}  # by the keys of `Explorer.lists`
+    mistake_costs: Mapping[str, float] = {}  # of one mistake, by its fault; otherwise 1
+    wordings: Mapping[str, Sequence[str]] = {}  # how a text may write each listed concept
     alignment: Alignment | None = None
     marking: Marking | None = None
 
@@ -78,11 +76,11 @@ class Explorer:
         """Return what stands between the words of a part: a space, or nothing where each character counts as one."""
         return " "
 
-    def words(self, part: Part, texts: Sequence[str]) -> Sequence[Sequence[str]]:
+    def words(self, part: Part, texts: Sequence[str]) -> Iterable[Sequence[str]]:
         """Split each text into the words that the page marks: those of its alignment, if it gets one."""
         return [text.split() for text in texts]
 
-    def views(self, score: PartScore, evaluation: Evaluation) -> list[ItemView]:
+    def views(self, score: PartScore, evaluation: Evaluation) -> Iterable[ItemView]:
         """Describe each item of one part of a detailed evaluation, in the reference's order."""
         columns = [score.counts.by_metric[metric.key] for metric in self.measures]
         views = []

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
+from speechboard.core.packed_texts import in_order_of
 from speechboard.core.problems import some
 from speechboard.core.texts import Reference, Texts
 from speechboard.kinds.asr.counts import TableDetails, cleaned_texts
@@ -101,8 +102,7 @@ class AsrInspector(Inspector):
             self._right_pairs[code] = self._pairs(code, self._cleaned(code, clips))
 
     def _cleaned(self, code: str, texts: Texts) -> list[str]:
-        in_order = [texts.get(name, "") for name in self._reference.subsets[code]]
-        return cleaned_texts(self._rules.languages[code], in_order)
+        return cleaned_texts(self._rules.languages[code], in_order_of(self._reference.subsets[code], texts))
 
     def _pairs(self, code: str, cleaned: Sequence[str]) -> NDArray[np.uint64]:
         spaced = cleaned if self._rules.languages[code].spaces else map(" ".join, cleaned)

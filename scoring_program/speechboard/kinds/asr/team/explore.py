@@ -1,10 +1,11 @@
 """Each clip for `explore`: its counts, and its whole alignment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from speechboard.core.counts import PartScore
 from speechboard.core.evaluator import Evaluation
 from speechboard.core.files.archive import Archive
+from speechboard.core.packed_texts import in_order_of
 from speechboard.core.tasks import Metric, Part
 from speechboard.core.texts import Reference, Texts
 from speechboard.kinds.asr.challenge import AsrChallenge
@@ -27,7 +28,7 @@ def _count(key: str) -> Metric:
 
 def _aligned(language: Language, references: Texts, predictions: Texts) -> Iterator[tuple[Alignment, list[Mistake]]]:
     all_said = tokens_of_each(language, references.values())
-    all_heard = tokens_of_each(language, [predictions.get(name, "") for name in references])
+    all_heard = tokens_of_each(language, in_order_of(references, predictions))
     separator = " " if language.spaces else ""
     for said, heard in zip(all_said, all_heard, strict=True):
         steps, mistakes = steps_and_errors(said, heard)
@@ -51,18 +52,19 @@ class AsrExplorer(Explorer):
     def separator(self, part: Part) -> str:
         return " " if self._languages[part.subset].spaces else ""
 
-    def words(self, part: Part, texts: Sequence[str]) -> Sequence[Sequence[str]]:
+    def words(self, part: Part, texts: Sequence[str]) -> Iterable[Sequence[str]]:
         return tokens_of_each(self._languages[part.subset], texts)
 
-    def views(self, score: PartScore, evaluation: Evaluation) -> list[ItemView]:
+    def views(self, score: PartScore, evaluation: Evaluation) -> Iterator[ItemView]:
         language = self._languages[score.part.subset]
         predictions = evaluation.submission.parts.get(score.part.name, {})
         details: TableDetails = score.counts.details
-        views = []
         references = evaluation.reference.subsets[language.code]
-        for index, (alignment, mistakes) in enumerate(_aligned(language, references, predictions)):
-            errors, words = int(details.words.values[index]), int(details.words.units[index])
-            cer = ratio(details.characters.values[index], details.characters.units[index])
+        counts = (details.words.values, details.words.units, details.characters.values, details.characters.units)
+        rows = zip(*(column.astype(int).tolist() for column in counts), strict=True)
+        for (alignment, mistakes), row in zip(_aligned(language, references, predictions), rows, strict=True):
+            errors, words, character_errors, characters = row
+            cer = ratio(character_errors, characters)
             substitutions, deletions, insertions = map(alignment.steps.count, "sdi")
             has_fault = {
                 "substitute": substitutions > 0,
@@ -72,5 +74,4 @@ class AsrExplorer(Explorer):
             }
             figures = (errors, ratio(errors, words), cer, words, substitutions, deletions, insertions)
             faults = [fault for fault in _FAULTS if has_fault[fault]]
-            views.append(ItemView(figures, faults, mistakes, alignment=alignment))
-        return views
+            yield ItemView(figures, faults, mistakes, alignment=alignment)

@@ -1,9 +1,10 @@
-"""One clip's transcription without each cause of lost points. docs/explore.md states the methods."""
+"""Each clip's transcription without each cause of lost points. docs/explore.md states the methods."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from itertools import accumulate, product
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import accumulate, chain, compress, count, product
 from math import inf
+from operator import ne
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -16,11 +17,12 @@ from speechboard.core.metrics.causes import (
     SPELLING,
     WORD_BOUNDARIES,
     Cause,
+    Habit,
     Repaired,
+    Repairs,
     habit_repairs,
 )
 from speechboard.core.metrics.wer import Tokens
-from speechboard.kinds.asr.challenge import AsrChallenge
 from speechboard.kinds.asr.counts import AlreadyCleaned, tokens_of_each
 from speechboard.kinds.asr.edition import CER, WER, Language
 
@@ -84,21 +86,21 @@ def respaced(reference: Tokens, prediction: Tokens) -> list[str]:
     ['ba', 'ko', 'timu', 'so']
     """
     said_edges = _edges(reference)
-    heard_edges = {edge: index for index, edge in enumerate(_edges(prediction))}
+    heard_edges = dict(zip(_edges(prediction), count()))
     words: list[str] = []
     done = 0
     for block in Levenshtein.editops("".join(reference), "".join(prediction)).as_matching_blocks():
-        shift = block.b - block.a
-        inside = range(bisect_left(said_edges, block.a), bisect_right(said_edges, block.a + block.size))
-        if len(inside) < 2:
-            continue
-        shared = [index for index in inside if said_edges[index] + shift in heard_edges]
-        if len(shared) < 2:
-            continue
-        first, last = shared[0], shared[-1]
-        words += prediction[done : heard_edges[said_edges[first] + shift]]
-        words += reference[first:last]
-        done = heard_edges[said_edges[last] + shift]
+        start, shift = block.a, block.b - block.a
+        first, last = bisect_left(said_edges, start), bisect_right(said_edges, start + block.size) - 1
+        # Narrow the run to where both texts have a space.
+        while first < last and said_edges[first] + shift not in heard_edges:
+            first += 1
+        while first < last and said_edges[last] + shift not in heard_edges:
+            last -= 1
+        if first < last:
+            words += prediction[done : heard_edges[said_edges[first] + shift]]
+            words += reference[first:last]
+            done = heard_edges[said_edges[last] + shift]
     words += prediction[done:]
     return words
 
@@ -196,24 +198,45 @@ def _without_lost_ending(language: Language, said: Tokens, heard: Tokens) -> Rep
     return Repaired(whole, {WER.key: len(ending), CER.key: characters})
 
 
-def repairs(challenge: AsrChallenge, subset: str, reference: str, prediction: str) -> dict[Cause, Repaired]:
-    """Repair a transcription once for each cause that it shows."""
-    language = challenge.rules.languages[subset]
-    said, heard = tokens_of_each(language, [reference, prediction])
-    errors = Levenshtein.distance(said, heard)
-    if not errors:
-        return {}
-    if not heard:
-        return {BLANKS: Repaired(reference, {WER.key: len(said), CER.key: len(_written(language, said))})}
+def _words_changed_by(habit: Habit, vocabulary: list[str]) -> set[str]:
+    folded = habit.repair("\n".join(vocabulary)).split("\n")
+    return set(compress(vocabulary, map(ne, vocabulary, folded)))
 
-    found = habit_repairs(prediction)
-    rewritten: dict[Cause, list[str]] = {habit: respelled(said, heard, habit.repair) for habit in SPELLING}
+
+def _rewritings(
+    language: Language, said: Tokens, heard: Tokens, changed_words: Mapping[Habit, set[str]]
+) -> dict[Cause, list[str]]:
+    """Rewrite a transcription's words once for each habit of spelling or spacing that could matter to them."""
+    rewritten: dict[Cause, list[str]] = {}
+    for habit, changed in changed_words.items():
+        if changed.isdisjoint(said) and changed.isdisjoint(heard):
+            continue
+        rewritten[habit] = respelled(said, heard, habit.repair)
+        if habit is OPTIONAL_MARKS and language.spaces:
+            rewritten[habit] = with_half_spaces(said, rewritten[habit])
     if language.spaces:
-        rewritten[OPTIONAL_MARKS] = with_half_spaces(said, rewritten[OPTIONAL_MARKS])
         rewritten[WORD_BOUNDARIES] = respaced(said, heard)
-    for cause, words in rewritten.items():
-        if words != heard and Levenshtein.distance(said, words) < errors:
-            found[cause] = Repaired(_written(language, words))
-    if completed := _without_lost_ending(language, said, heard):
-        found[LOST_ENDINGS] = completed
-    return found
+    return rewritten
+
+
+def repairs(language: Language, references: Sequence[str], predictions: Sequence[str]) -> Iterator[Repairs]:
+    """Repair each transcription once for each cause that it shows."""
+    all_said, all_heard = list(tokens_of_each(language, references)), list(tokens_of_each(language, predictions))
+    # Most clips have no word that a habit of spelling would change, and one look at the vocabulary shows which.
+    vocabulary = list(set(chain(*all_said, *all_heard)))
+    changed_words = {habit: _words_changed_by(habit, vocabulary) for habit in SPELLING}
+    for reference, prediction, said, heard in zip(references, predictions, all_said, all_heard, strict=True):
+        errors = Levenshtein.distance(said, heard)
+        if not errors:
+            yield {}
+            continue
+        if not heard:
+            yield {BLANKS: Repaired(reference, {WER.key: len(said), CER.key: len(_written(language, said))})}
+            continue
+        found = habit_repairs(prediction)
+        for cause, words in _rewritings(language, said, heard, changed_words).items():
+            if words != heard and Levenshtein.distance(said, words) < errors:
+                found[cause] = Repaired(_written(language, words))
+        if completed := _without_lost_ending(language, said, heard):
+            found[LOST_ENDINGS] = completed
+        yield found

@@ -74,7 +74,7 @@ class PlainChallenge(AsrChallenge):
         said, heard = set(self._language.words(reference)), set(self._language.words(prediction))
         return _composed(said) & _composed(heard) != _composed(said & heard)
 
-    def read_reference(self, archive: Archive) -> Reference:
+    def read_reference(self, archive: Archive, workers: int) -> Reference:
         findings = Findings()
         transcripts = self._read(archive, Side.REFERENCE, findings)
         texts = texts_by_id(transcripts.clips, archive.name, findings)
@@ -89,7 +89,7 @@ class PlainChallenge(AsrChallenge):
             archive.name, subsets, Manifest(), warnings=findings.warnings(), columns=columns, transcripts=transcripts
         )
 
-    def read_submission(self, archive: Archive, reference: Reference, admission: Admission) -> Submission:
+    def read_submission(self, archive: Archive, reference: Reference, admission: Admission, workers: int) -> Submission:
         assert isinstance(reference, PlainReference)
         findings, code = Findings(), self._language.code
         predictions = self._read(archive, Side.PREDICTION, findings)

@@ -65,7 +65,7 @@ def _id_recogniser(text: str) -> Recogniser:
         return looks_like_name
     if rows and set(map(heading, rows[0])) & (_ID_HEADINGS | _TEXT_HEADINGS):
         del rows[0]
-    return KnownNames(bare_name(cells[0]) for cells in rows).likeness
+    return KnownNames([bare_name(cells[0]) for cells in rows]).likeness
 
 
 def read_table(source: Archive, side: Side, findings: Findings) -> Iterator[ClipText]:
