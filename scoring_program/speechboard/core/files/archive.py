@@ -30,7 +30,7 @@ _ONLY_RESULTS = "send only your results: no audio, models or environments"
 ARCHIVE_SUFFIXES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst")
 _OTHER_ARCHIVE_MARKS = (b"Rar!\x1a", b"7z\xbc\xaf", b"\x1f\x8b", b"\xfd7zXZ")
 _ZIP_MARKS = (b"PK\x03\x04", b"PK\x05\x06")
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OverflowError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OverflowError)
 _LONGEST_NAME, _LONGEST_PATH, _DEEPEST_PATH = 255, 3_000, 40
 _ZIP_AGAIN = "make a new, ordinary zip with no password"
 
@@ -179,7 +179,7 @@ def _zip_errors(name: str) -> Iterator[None]:
         raise Refused(
             Problem(name, "the zip's compression method is not supported", _ZIP_AGAIN, code="unsupported-compression")
         ) from None
-    except (*_ZIP_ERRORS, OSError):
+    except (*ZIP_ERRORS, OSError):
         raise DamagedZip(Problem(name, "the zip is truncated or damaged", _ZIP_AGAIN, code="damaged-archive")) from None
 
 

@@ -1,8 +1,5 @@
 """From a saved upload to what its team may see of it, which is no more than the phase's `feedback`."""
 
-import lzma
-import zipfile
-import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +8,7 @@ import msgspec
 from speechboard.core.challenge import Challenge
 from speechboard.core.counts import Options
 from speechboard.core.edition import Phase
-from speechboard.core.files.archive import file_member, open_uploaded_file
+from speechboard.core.files.archive import ZIP_ERRORS, file_member, open_uploaded_file
 from speechboard.core.files.output import write_file
 from speechboard.core.pipeline import load_entry, open_evaluator, score_submission
 from speechboard.core.problems import Problem, Refused, SetupError
@@ -24,7 +21,6 @@ from speechboard.worker import SEALED, placeholder_scores, receipt_report, refus
 
 _ON_THE_BOARD = "The upload passed every check, and its scores are on the leaderboard."
 _OUT_OF_TIME = "It came while the phase was not open."
-_UNREADABLE_ZIP = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,7 @@ class UploadOutcome:
 def _digest(upload: Path) -> str:
     try:
         return zip_digest(upload.read_bytes())
-    except _UNREADABLE_ZIP:
+    except ZIP_ERRORS:
         return ""
 
 
