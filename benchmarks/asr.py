@@ -33,7 +33,7 @@ def wer(folder: Path, model: str) -> None:
 
 def score(folder: Path, model: str) -> None:
     """Time the whole command beside a bare script."""
-    for scale, runs in ((1, 5), (10, 3)):
+    for scale, runs in ((1, 9), (10, 3)):
         reference = data.write_clips(folder / f"reference{scale}", scale)
         upload = data.write_transcriptions(folder / f"upload{scale}.zip", scale)
         command = (*OURS, "score", "asr", upload, "--reference", reference, "--output", folder)
@@ -51,7 +51,9 @@ def rank(folder: Path, model: str) -> None:
             data.write_transcriptions(upload, 1, seed=team, with_small_model=True)
         else:
             shutil.copy(uploads[team % _DIFFERENT_UPLOADS], upload)
-    ours = measure(*OURS, "rank", "asr", folder / "uploads", "--reference", reference, "--output", folder / "out")
+    (ours,) = alternating(
+        1, (*OURS, "rank", "asr", folder / "uploads", "--reference", reference, "--output", folder / "out")
+    )
     rows = json.loads((folder / "out/standings.json").read_bytes())["rankings"]["task1"]["rows"]
     scores = {row["team"]: row["score"] for row in rows}
     seconds = 0.0

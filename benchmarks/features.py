@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.asr import timed_call
 from benchmarks.calls import read_texts
-from benchmarks.measure import measure, measure_inside
+from benchmarks.measure import alternating, measure, measure_inside
 from benchmarks.rows import OURS, print_row, read_score, require_same_score
 
 _ROOT = Path(__file__).parent.parent
@@ -21,8 +21,8 @@ def _plain_files(folder: Path, upload: Path, reference: Path, size: str) -> None
     for path, lines in ((said, texts.said), (heard, texts.heard)):
         path.write_text("".join(" ".join(line.split()) + "\n" for line in lines), encoding="utf-8")
     output = folder / "plain"
-    ours = measure(*OURS, "score", "wer", heard, "--reference", said, "--format", "lines", "--output", output)
-    peer = measure("-m", "benchmarks.peer_lines", heard, said)
+    command = (*OURS, "score", "wer", heard, "--reference", said, "--format", "lines", "--output", output)
+    ours, peer = alternating(3, command, ("-m", "benchmarks.peer_lines", heard, said))
     require_same_score(read_score(output, "wer"), peer)
     print_row(f"`score wer`, {size}", ours, peer, "jiwer")
 

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
 _POLL_SECONDS = 0.05
 
@@ -36,7 +37,7 @@ def _memory(process: str) -> int:
     return sum(_kilobytes(each, "smaps_rollup", "Pss") for each in (process, *children))
 
 
-def measure(*arguments: object, may_fail: bool = False) -> Measurement:
+def measure(*arguments: object, may_fail: bool = False, watches_memory: bool = True) -> Measurement:
     """Of `python ARGUMENTS`."""
     peak, finished = 0, threading.Event()
 
@@ -51,7 +52,8 @@ def measure(*arguments: object, may_fail: bool = False) -> Measurement:
         process = subprocess.Popen(
             [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=errors, text=True
         )
-        threading.Thread(target=watch, daemon=True).start()
+        if watches_memory:
+            threading.Thread(target=watch, daemon=True).start()
         stdout, _ = process.communicate()
         seconds = time.perf_counter() - started
         finished.set()
@@ -69,6 +71,11 @@ def measure_inside(*arguments: object) -> Measurement:
 
 
 def alternating(runs: int, *commands: tuple[object, ...]) -> list[Measurement]:
-    """The median run of each command. They take turns, so that a busy spell hits all alike."""
-    rounds = [[measure(*command) for command in commands] for _ in range(runs)]
-    return [sorted(own, key=lambda each: each.seconds)[runs // 2] for own in zip(*rounds, strict=True)]
+    """The median time of each command. They take turns, so that a busy spell hits all alike.
+
+    Memory gets a run of its own, since watching it takes processor time from a command that uses every core.
+    """
+    watched = [measure(*command) for command in commands]
+    rounds = [[measure(*command, watches_memory=False).seconds for command in commands] for _ in range(runs)]
+    times = zip(*rounds, strict=True)
+    return [replace(run, seconds=median(own)) for run, own in zip(watched, times, strict=True)]
