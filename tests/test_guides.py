@@ -79,3 +79,14 @@ def test_links_between_the_docs_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text())]
     assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_links_to_a_section_find_its_heading():
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
+        for file, section in re.findall(r"\]\(([^:#)]*)#([^)]+)\)", page.read_text(encoding="utf-8")):
+            target = (page.parent / file if file else page).read_text(encoding="utf-8")
+            headings = re.findall(r"^#+ (.+)", target.lower(), re.MULTILINE)
+            if section not in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]:
+                broken.append((page.name, file, section))
+    assert broken == []

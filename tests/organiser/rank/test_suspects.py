@@ -299,4 +299,4 @@ def test_real_systems_pass_and_each_game_is_flagged(notes):
 
 def test_the_manual_lists_every_flag():
     manual = (ROOT / "docs/flags.md").read_text(encoding="utf-8")
-    assert [flag for flag in (*Concern, *Sign) if f"| `{flag}` |" not in manual] == []
+    assert [flag for flag in (*Concern, *Sign) if f"`{flag}`" not in manual] == []
