@@ -166,7 +166,7 @@ def rates_of(all_counts: Sequence[Counts], resampler: Resampler | Speakers | Non
 
 
 def rate_of(counts: Counts, resampler: Resampler | Speakers | None) -> Rate:
-    """Do that for one metric's counts."""
+    """Sum one metric's counts, and find how the rate varies."""
     return rates_of([counts], resampler)[0]
 
 

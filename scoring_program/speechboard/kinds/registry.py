@@ -112,8 +112,8 @@ def _read(path: Path, flags: Mapping[str, Any], may_run_code: bool = True) -> Ch
     kind = KINDS[kind_name]()
     schema = challenge_schema(kind.file_model, kind.metrics)
     older = read_older_challenge(node, file, kind_name, schema)
-    is_built_in = path in built_in().values()  # the tests check those files, so that no run has to
-    document, upgrade_page = older or ((typed_yaml if is_built_in else checked_yaml)(node, file, schema), None)
+    read = typed_yaml if path in built_in().values() else checked_yaml  # a test checks the built-in files
+    document, upgrade_page = older or (read(node, file, schema), None)
     # A default in place of a forgotten value could change the winner.
     fix = "fill it in, or remove the key to get its default"
     refuse_all([document.problem(key, "is blank", fix, code="blank-value") for key in document.blank_choices])

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress
 from operator import itemgetter
 from typing import Any
 
@@ -270,7 +269,7 @@ _GARBLINGS = (
 
 def refuse_garbled(records: Sequence[Record], file: str) -> None:
     """Refuse a table whose texts are garbled as a rule. An odd row among ordinary ones is just a text."""
-    filled = list(compress(records, map(str.strip, map(itemgetter(2), records))))
+    filled = [record for record in records if record[2].strip()]
     sample = filled[:: len(filled) // _SAMPLED_TEXTS + 1]
     larger_half = [text for _, _, text in sample[: len(sample) // 2 + 1]]
     for garbling in _GARBLINGS:

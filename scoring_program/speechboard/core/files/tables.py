@@ -9,8 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import islice, repeat
-from operator import contains
+from itertools import islice
 
 from speechboard.core.files.names import Likeness, name_key
 from speechboard.core.files.records import Record
@@ -93,7 +92,7 @@ class CellSplitter:
 
     def rows(self, start: int = 0) -> list[Row]:
         """List the rows from the line with index `start` on."""
-        if not any(map(contains, self._lines, repeat('"'))):
+        if '"' not in "".join(self._lines):
             return [(at, line.split(self._separator)) for at, line in enumerate(self._lines[start:], start + 1) if line]
         rows = list(self._split(start))
         self._restore_spoken_quotes(rows)

@@ -233,7 +233,8 @@ def may_have_stray_output(text: str) -> bool:
 def habit_repairs(prediction: str) -> Repairs:
     """Take stray output and loops out of a prediction, each by itself, where it has them."""
     repairs: Repairs = {}
-    for habit in (*STRAY_OUTPUT, LOOPS) if may_have_stray_output(prediction) else (LOOPS,):
+    stray_output = STRAY_OUTPUT if may_have_stray_output(prediction) else ()
+    for habit in (*stray_output, LOOPS):
         repaired = habit.repair(prediction)
         if repaired != prediction:
             repairs[habit] = Repaired(repaired)

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
-from operator import not_
 from typing import NamedTuple
 
 import numpy as np
@@ -91,6 +89,18 @@ def tokens(language: Language, text: str) -> Tokens:
     return only
 
 
+def _with_diagnostics(
+    details: TableDetails, edits: Edits, names: list[str], said: list[str], heard: list[str]
+) -> TableDetails:
+    """Add what report.html shows of a table, while its cleaned texts are at hand."""
+    empty = [name for name, text in zip(names, heard, strict=True) if not text]
+    worst = []
+    for errors, *clip in heapq.nlargest(_WORST_CLIPS, zip(edits.errors, names, said, heard, strict=True)):
+        if errors:
+            worst.append(CleanedClip(errors, *clip))
+    return replace(details, empty=empty, confusions=edits.commonest(_CONFUSIONS), worst=worst)
+
+
 @dataclass(frozen=True)
 class _References:
     """One language's references, ready for counting."""
@@ -151,8 +161,8 @@ class AsrCounter(Counter):
     def count(self, subset: str, predictions: Texts, detailed: bool) -> PartCounts:
         language, references = self._rules.languages[subset], self._references(subset)
         wants_diagnostics = detailed and self._options.has_diagnostics
-        wants_characters = wants_diagnostics or CER in self._metrics
-        said, heard = references.cleaned, self._heard(subset, predictions, single_spaces=detailed or wants_characters)
+        said = references.cleaned
+        heard = self._heard(subset, predictions, single_spaces=detailed or CER in self._metrics)
         filled = len(heard) - heard.count("") - sum(map(str.isspace, heard))
 
         pairs = references.words or split_texts(language, said), split_texts(language, heard)
@@ -164,7 +174,7 @@ class AsrCounter(Counter):
         words = Counts.of(edits.errors if filled else references.lengths, references.lengths)
 
         characters = Counts.of([]) if language.spaces else words
-        if language.spaces and wants_characters:
+        if language.spaces and (wants_diagnostics or CER in self._metrics):
             lengths = np.array(list(map(len, said)), dtype=float)
             characters = Counts.of(edit_distances(said, heard) if filled else lengths, lengths)
         by_metric = {metric.key: words if metric == WER else characters for metric in self._metrics}
@@ -175,14 +185,7 @@ class AsrCounter(Counter):
         total = WordErrors.from_totals(said_words, edits.predicted, errors, edits.substitutions)
         details = TableDetails(words, total, characters, cleaned=() if wants_diagnostics else heard)
         if wants_diagnostics and filled:
-            names = list(self.reference.subsets[subset])
-            worst = heapq.nlargest(_WORST_CLIPS, zip(edits.errors, names, said, heard, strict=True))
-            details = replace(
-                details,
-                empty=list(compress(names, map(not_, heard))),
-                confusions=edits.commonest(_CONFUSIONS),
-                worst=[CleanedClip(*clip) for clip in worst if clip[0]],
-            )
+            details = _with_diagnostics(details, edits, list(self.reference.subsets[subset]), said, heard)
         return PartCounts(by_metric, filled, details)
 
     def score_items(self, subset: str, names: Sequence[str], texts: Sequence[str]) -> list[dict[str, float]]:
