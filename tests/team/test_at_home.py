@@ -9,7 +9,7 @@ from explore_case import OLD, REFERENCE, asr_files
 from speechboard.kinds.registry import built_in, open_challenge
 from speechboard.organiser.bundle.programs import kit_code, scoring_code
 from speechboard.team.cli import kit
-from support import GENERAL, SMALL, table, write
+from support import GENERAL, SMALL, cli, table, write
 
 
 def test_a_language_that_was_not_chosen_is_not_called_lacking(tmp_path):
@@ -65,3 +65,29 @@ def test_the_flags_stay_with_the_organiser(name):
 def test_a_built_in_file_passes_the_checks_that_a_run_spares_it(name, tmp_path):
     copy = shutil.copytree(built_in()[name].parent, tmp_path / "copy") / built_in()[name].name
     assert open_challenge(copy).settings.stated == open_challenge(built_in()[name]).settings.stated
+
+
+def test_a_task_folder_is_scored_as_an_upload_that_holds_it(tmp_path):
+    (old, _), reference = asr_files(tmp_path)
+    whole = speechboard.score("asr", old, reference=reference)
+    general = speechboard.score("asr", old / GENERAL, reference=reference)
+    assert (general.scores["task1_wer"], general.scores["task4_wer"]) == (whole.scores["task1_wer"], 1)
+    small = speechboard.score("asr", shutil.copytree(old / GENERAL, tmp_path / SMALL), reference=reference)
+    assert (small.scores["small_model_wer"], small.scores["task1_wer"]) == (whole.scores["task1_wer"], 1)
+    packed = speechboard.pack("asr", old / GENERAL, reference=reference, output=tmp_path / "general.zip")
+    assert packed.files == (f"{GENERAL}/aln.tsv", f"{GENERAL}/sco.tsv")
+
+
+def test_a_whole_upload_may_be_named_like_a_task_folder(tmp_path):
+    (old, _), reference = asr_files(tmp_path)
+    whole = speechboard.score("asr", old, reference=reference)
+    renamed = speechboard.score("asr", shutil.copytree(old, tmp_path / SMALL), reference=reference)
+    assert (renamed.scores, renamed.warnings) == (whole.scores, whole.warnings)
+
+
+@pytest.mark.parametrize("text", ["", "ba"])
+def test_pack_says_to_upload_only_a_zip_that_has_text(tmp_path, text):
+    entry = write(tmp_path / "sub", {f"{GENERAL}/aln.tsv": table("aln", [text])})
+    run = cli("pack", "asr", entry, "--reference", write(tmp_path / "ref", REFERENCE), "--output", tmp_path / "s.zip")
+    run.ok()
+    assert ("Upload " in run.out) == bool(text)

@@ -77,6 +77,10 @@ class Challenge(ABC):
         """Return some texts as they are scored. It needs no reference."""
         return texts
 
+    def as_upload(self, folder: Archive) -> Archive:
+        """Return a team's folder as it would lie in their zip."""
+        return folder
+
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """Return the upload that a shorter form stands for, which `score` takes and the platform doesn't."""
         return archive

@@ -44,6 +44,11 @@ class Checked(Displayed):
     warnings: tuple[str, ...]
     receipt: Receipt
 
+    @property
+    def is_blank(self) -> bool:
+        """Tell whether it has no word, as when the templates were not filled in."""
+        return not self.coverage
+
     def __str__(self) -> str:
         verdict = "Valid, but not complete." if self.receipt.not_entered else "Valid."
         coverage = f"It has a word for {self.coverage:.1%} of the {self.items:,} {self.item_noun}s."
@@ -66,6 +71,8 @@ class Packed(Checked):
 @dataclass(frozen=True)
 class CheckedSystem(Packed):
     """A system that the organisers would run. Its coverage shows only in a run."""
+
+    is_blank = False
 
     def __str__(self) -> str:
         return f"Valid. It was not run: `python kit.py try` does that.\n{self.receipt}"

@@ -81,7 +81,7 @@ def open_submission(challenge: Challenge, given: GivenTexts, reference: Referenc
     is_empty = all(member.base_name in DECLARATION_NAMES for member in project.members)
     if is_empty and reference.path and reference.path.is_file():
         return open_project(path)  # its one file is checked against itself
-    return project
+    return challenge.as_upload(project)
 
 
 def submission_at_home(challenge: Challenge, given: GivenTexts, reference: Reference, workers: int = 1) -> Submission:

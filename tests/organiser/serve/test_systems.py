@@ -296,7 +296,7 @@ def test_a_stub_in_place_of_the_weights_is_not_packed():
 
 def test_a_placeholder_is_no_token():
     write(Path("mine"), {"run.sh": "echo a\n", "README.md": f"HF_TOKEN=hf_{'x' * 34}\n"})
-    cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").ok()
+    assert "Upload " in cli("pack", "challenge.yaml", "mine", "--reference", "ref", "--phase", "test").ok().out
     assert "README.md" in unzipped("submission.zip")
 
 

@@ -58,6 +58,15 @@ class AsrChallenge(Challenge):
     def cleaned(self, subset: str, texts: Sequence[str]) -> Sequence[str]:
         return cleaned_texts(self.rules.languages[subset], texts)
 
+    def as_upload(self, folder: Archive) -> Archive:
+        """A task folder keeps its own name, unless it holds task folders."""
+        holds_task_folders = any(Place.of(self.rules, member.name).folder for member in folder.members)
+        if holds_task_folders or not self.rules.find_folder(folder.name):
+            return folder
+        members = [replace(member, parts=(folder.name, *member.parts)) for member in folder.members]
+        hidden = [replace(member, parts=(folder.name, *member.parts)) for member in folder.hidden]
+        return replace(folder, members=tuple(members), hidden=tuple(hidden))
+
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """One language's table stands for an upload with that table in the language's first folder."""
         if not archive.is_single_file:

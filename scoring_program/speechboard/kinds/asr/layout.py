@@ -371,7 +371,7 @@ class _Layout:
         for problem in Checker(load_schema(_SCHEMA)).problems({"tables": tables}, upload):
             if not tables:
                 unread = self._passed_over or [some(member.name for member in self._members)]
-                cause = f"{problem.cause}; {unread[0]} was not read" if self._members else problem.cause
+                cause = f"{problem.cause}; not read: {unread[0]}" if self._members else problem.cause
                 problem = Problem(
                     upload, cause, f"{problem.fix}. The task folders are {folders}", code="nothing-to-score"
                 )

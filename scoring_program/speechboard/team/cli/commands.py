@@ -122,7 +122,7 @@ def pack(
         )
     terminal.say(str(checked))
     terminal.warn(checked.warnings)
-    terminal.say(f"Upload {output}")
+    terminal.say(f"{output} has no text. Fill it in, and pack again." if checked.is_blank else f"Upload {output}")
 
 
 def prepare(

@@ -113,6 +113,10 @@ class PlainChallenge(AsrChallenge):
     def reporter(self, evaluator: Evaluator) -> PlainReporter:
         return PlainReporter(self.rules, self.tasks)
 
+    def as_upload(self, folder: Archive) -> Archive:
+        """No folder's name has a meaning."""
+        return folder
+
     def at_home(self, archive: Archive, reference: Reference) -> Archive:
         """No form is short for another, since there is no platform."""
         return archive
