@@ -208,8 +208,6 @@ def clean_each(texts: Sequence[str], cleaning: CleaningSteps | str, single_space
         return []
     if isinstance(cleaning, str):
         cleaning = CleaningSteps((cleaning,))
-    if cleaning.name == "none" and not single_spaces:  # joining the texts would be all the work
-        return list(texts)
     language = cleaning.language.partition("-")[0].lower()
     joined = _joined(texts)
     for number, step in enumerate(cleaning.steps, start=1):
