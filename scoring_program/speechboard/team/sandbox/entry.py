@@ -75,7 +75,8 @@ def read_entry(challenge: Challenge, system: SystemUpload, entry: Archive, refer
     except Refused:
         raise Refused(_unscorable()) from None
     findings = Findings()
-    filled = [part for part in challenge.parts if part.name in submission.filled_parts]
+    filled_names = submission.filled_parts
+    filled = [part for part in challenge.parts if part.name in filled_names]
     if not filled:
         raise Refused(_unscorable())
     for part in filled:
