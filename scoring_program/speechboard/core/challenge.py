@@ -171,8 +171,10 @@ class Challenge(ABC):
                 columns.append(task.column)
         return tuple(columns)
 
-    def phase_of(self, manifest: Manifest) -> Phase | None:
-        """Return the first phase that a reference was made for, if it says."""
+    def phase_of(self, manifest: Manifest, name: str | None = None) -> Phase | None:
+        """Return the phase of that name, or else the first phase that a reference was made for, if it says."""
+        if name:
+            return self.settings.phase(name)
         phases = self.settings.phases
         if manifest.phase:
             return phases.get(manifest.phase)

@@ -102,7 +102,7 @@ def load_entry(
     challenge: Challenge, source: Path | Archive, reference: Reference, phase_name: str | None = None, workers: int = 1
 ) -> Submission:
     """Read a submission as the platform would in a phase: by default the one that the reference was made for."""
-    phase = challenge.settings.phase(phase_name) if phase_name else challenge.phase_of(reference.manifest)
+    phase = challenge.phase_of(reference.manifest, phase_name)
     admission = Admission(as_entry=True, is_final=phase is not None and phase.sealed)
     return load_submission(challenge, source, reference, admission, workers)
 

@@ -80,7 +80,7 @@ class CheckedSystem(Packed):
 
 def _system_phase(challenge: Challenge, ids: Reference, name: str | None) -> Phase | None:
     """Return the phase whose rules apply, if it takes systems."""
-    phase = challenge.settings.phase(name) if name else challenge.phase_of(ids.manifest)
+    phase = challenge.phase_of(ids.manifest, name)
     return phase if phase and phase.takes_systems else None
 
 
