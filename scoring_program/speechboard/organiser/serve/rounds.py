@@ -21,7 +21,7 @@ from speechboard.organiser.serve.ledger import Ledger, Progression
 from speechboard.organiser.serve.outcomes import PhaseScorer, UploadOutcome
 from speechboard.organiser.serve.site_table import LONG_WAIT, delete_old_tables, put_table
 from speechboard.organiser.site.fetch import fetch_phase
-from speechboard.organiser.site.hold import SUBMITTING, set_holding
+from speechboard.organiser.site.hold import SUBMITTING, queued_uploads, set_holding
 from speechboard.organiser.site.leaderboard import list_uploads, upload_links
 from speechboard.organiser.unseal.plan import is_late
 from speechboard.team.site import competitions
@@ -333,8 +333,8 @@ class Rounds:
 
     def has_news(self) -> bool:
         """Tell, with one small request, whether the site has an upload that no round has seen."""
-        rows = self._site.get_all("submissions/", {"phase__competition": self._address.id, "status": SUBMITTING})
-        return any(row["id"] not in self._ledger.uploads for row in rows)
+        queued = queued_uploads(self._site, self._address)
+        return any(upload_id not in self._ledger.uploads for upload_id in queued)
 
     def seconds_to_next_date(self) -> float:
         """Return the time from the last look until a phase opens or closes."""

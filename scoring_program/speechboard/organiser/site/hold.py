@@ -11,6 +11,7 @@ def set_holding(site: Site, address: CompetitionAddress, holds: bool) -> None:
     competitions.update(site, address, settings={"auto_run_submissions": not holds})
 
 
-def has_queued_uploads(site: Site, address: CompetitionAddress) -> bool:
-    """Tell whether an upload waits for a worker. If the site began to hold now, `serve` would run that one twice."""
-    return bool(site.get_all("submissions/", {"phase__competition": address.id, "status": SUBMITTING}))
+def queued_uploads(site: Site, address: CompetitionAddress) -> list[int]:
+    """List the ids of the uploads that are held or wait for a worker."""
+    rows = site.get_all("submissions/", {"phase__competition": address.id, "status": SUBMITTING})
+    return [row["id"] for row in rows]

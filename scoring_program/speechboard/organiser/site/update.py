@@ -15,7 +15,7 @@ from speechboard.core.problems import Problem, SetupError, shorten, some
 from speechboard.core.progress import Progress
 from speechboard.organiser.bundle.pages import RESULTS, without_sealing
 from speechboard.organiser.site.built_bundle import KIT, TASK_DATA, BuiltBundle, BundledPhase
-from speechboard.organiser.site.hold import has_queued_uploads, set_holding
+from speechboard.organiser.site.hold import queued_uploads, set_holding
 from speechboard.organiser.site.holdings import HeldPhase, change_task, read_holdings
 from speechboard.organiser.site.stale_rows import StaleRows, description_after_a_change, find_stale_rows
 from speechboard.team.site import competitions
@@ -466,6 +466,7 @@ def apply_update(site: Site, competition: Competition, update: Update, progress:
         )
     for each, keys in tasks:
         _change_task(site, each, keys)
-    # With uploads in the queue, it is left to `serve` to begin holding, since that notes which they are.
-    if update.holds_uploads is False or (update.holds_uploads and not has_queued_uploads(site, competition.address)):
+    # If the site began to hold now, `serve` would run the uploads in the queue twice.
+    # So with any there, it is left to `serve` to begin holding, since that notes which they are.
+    if update.holds_uploads is False or (update.holds_uploads and not queued_uploads(site, competition.address)):
         set_holding(site, competition.address, bool(update.holds_uploads))
