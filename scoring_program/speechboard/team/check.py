@@ -156,6 +156,15 @@ def _zip_of(members: Sequence[Member], limits: Limits) -> bytes:
     return zip_bytes({member.name: member.read() for member in members})
 
 
+def _inputs(
+    challenge: Challenge, submission: GivenTexts, reference: PathName, packed: Iterable[Member]
+) -> list[Path | None]:
+    """List what a zip must not replace. A project folder may hold the zip, so only its packed files count."""
+    given_files = [path for path in given_paths(submission) if path.is_file()]
+    packed_files = [member.path for member in packed]
+    return [*packed_files, *given_files, Path(reference), *challenge.settings.files]
+
+
 def pack(
     challenge: ChallengeName,
     submission: GivenTexts,
@@ -177,21 +186,15 @@ def pack(
             cause = "a system is packed as its folder is"
             raise SetupError(Problem("--include", cause, "put the file into the folder", code="conflicting-options"))
         checked, files = _check_system(opened, system_phase, submission, ids, path)
-        sources = [member.path for member in files.members] + [
-            each for each in given_paths(submission) if each.is_file()
-        ]
-        zip_output(path, [*sources, Path(reference), *opened.settings.files], force).write(
-            {path.name: system_zip(files)}
-        )
+        destination = zip_output(path, _inputs(opened, submission, reference, files.members), force)
+        destination.write({path.name: system_zip(files)})
         return checked
     included = [member for given in paths(include) for member in _included(given, submission)]
     archive = _with_files(open_submission(opened, submission, ids), included)
     entry = load_entry(opened, archive, ids, phase)
     names = entry.source_files | entry.attachments.keys() | {member.name for member in included}
     members = [member for member in archive.members if member.name in names]
-    # A project folder may hold the zip, so its inputs are the files that are packed.
-    inputs = [member.path for member in members] + [each for each in given_paths(submission) if each.is_file()]
-    destination = zip_output(path, [*inputs, Path(reference), *opened.settings.files], force)
+    destination = zip_output(path, _inputs(opened, submission, reference, members), force)
     data = _zip_of(members, opened.settings.limits)
     # The platform sees fewer files than the folder has, so it is the zip that must give this entry.
     upload = open_uploaded_file(Member((path.name,), len(data), lambda: data), opened.settings.limits)
