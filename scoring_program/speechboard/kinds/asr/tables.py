@@ -25,7 +25,8 @@ from speechboard.kinds.asr.edition import AsrRules
 
 PROPER_SUFFIXES = ("tsv", "csv")  # of a file that is the entry by its name and place alone
 TABLE_SUFFIXES = ("tsv", "csv", "txt", "tab")  # of any file that is taken for a table, in a reference too
-_TEMPLATE_HEADER = "audio_file\tsentence\n"
+_TEMPLATE_COLUMNS = ("audio_file", "sentence")
+_TEMPLATE_HEADER = "\t".join(_TEMPLATE_COLUMNS) + "\n"
 _NAME_HEADINGS = {
     "audiofile",
     "audiofilename",
@@ -231,8 +232,8 @@ def in_clip_order(texts: Texts) -> dict[str, str]:
 def clips_file(texts: Texts, columns: Columns | None = None) -> bytes:
     """Write one language's table, with any further columns."""
     if not columns:
-        return table_bytes(("audio_file", "sentence"), texts.items())
+        return table_bytes(_TEMPLATE_COLUMNS, texts.items())
     rows = []
     for name, text in texts.items():
         rows.append((name, text, *(values.get(name, "") for values in columns.values())))
-    return table_bytes(("audio_file", "sentence", *columns), rows)
+    return table_bytes((*_TEMPLATE_COLUMNS, *columns), rows)
