@@ -16,7 +16,7 @@ from speechboard.core.results_table import TABLE_FILE
 from speechboard.kinds.registry import open_challenge
 from speechboard.organiser.serve import outcomes
 from speechboard.team.site import connection
-from support import LIGHT, cli, jsonl, write, zipped
+from support import LIGHT, cli, jsonl, unzipped, write, zipped
 
 PHASES = (
     ("max_submissions: 20", "max_submissions: 20, feedback: scores"),
@@ -66,17 +66,13 @@ class Case:
         return not self.phase.competition.fields["auto_run_submissions"]
 
     def table(self):
-        return json.loads(unzipped(self.phase.tasks[0].parts["reference_data"].content)[TABLE_FILE])["results"]
+        data = self.phase.tasks[0].parts["reference_data"].content
+        return json.loads(unzipped(io.BytesIO(data))[TABLE_FILE])["results"]
 
 
 @pytest.fixture
 def case(site, tmp_path):
     return Case(site, tmp_path)
-
-
-def unzipped(data):
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    return {name: archive.read(name) for name in archive.namelist()}
 
 
 def assert_scored(upload, system="ash", split="test"):
@@ -93,7 +89,7 @@ def assert_no_test_text(site):
     sent = []
     for request in site.requests:
         is_zip = zipfile.is_zipfile(io.BytesIO(request.body))
-        sent += unzipped(request.body).values() if is_zip else [request.body]
+        sent += unzipped(io.BytesIO(request.body)).values() if is_zip else [request.body]
     everything = b"\n".join(sent).decode()
     assert "detailed" in everything or "<html" in everything
     for word in itertools.chain.from_iterable(words.values() for words in next_edition.WORDS.values()):
